@@ -10,8 +10,11 @@ import builtins
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from autodiff import dispatch as _dispatch
+from autodiff import keys as _keys  # noqa: F401
 from autodiff.compositions import composition as composition
 from autodiff.custom import custom_op as custom_op
+from autodiff.dispatch import loses_gradient as loses_gradient
 from autodiff.errors import AnomalyError as AnomalyError
 from autodiff.errors import LimitError as LimitError
 from autodiff.errors import ShapeError as ShapeError
@@ -21,7 +24,9 @@ from autodiff.mode import detect_anomaly as detect_anomaly
 from autodiff.mode import group as group
 from autodiff.mode import no_grad as no_grad
 from autodiff.node import Node as Node
+from autodiff.node import assign_all as assign_all
 from autodiff.node import value_of as value_of
+from autodiff.operands import as_data as as_data
 from autodiff.operands import as_operand as as_operand
 from autodiff.ops import *  # noqa: F403
 from autodiff.reverse.backward import gradients as gradients
@@ -46,6 +51,8 @@ if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.derivation import formula as formula
     from autodiff.derivation import steps as steps
     from autodiff.drawing import draw as draw
+
+globals().update(_dispatch.public_functions())
 
 # Readers of the graph are imported on first use, which keeps `import autodiff` as quick as `import numpy`.
 _ON_FIRST_USE = {

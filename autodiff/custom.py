@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NoReturn
 
 import numpy as np
 
-from autodiff.errors import ShapeError, UnsupportedError
-from autodiff.mode import changed_mode
+from autodiff.errors import ShapeError, UnsupportedError, own_refusals
+from autodiff.mode import run
 from autodiff.node import Node, dtype_of, shape_of, value_of
 from autodiff.operands import as_operand, real_array
 from autodiff.primitive import Function, Primitive, RuleByPosition
@@ -40,8 +41,9 @@ class _Custom:
         if not any(isinstance(x, Node) for x in numbers):
             return value_of(self.gradient(*numbers, position=position))
         try:
-            with changed_mode(in_custom_rule=True, differentiating=True):
-                return self.gradient(*numbers, position=position)
+            with own_refusals():
+                rule = functools.partial(self.gradient, position=position)
+                return run(rule, numbers, since=0, in_custom_rule=True, differentiating=True)
         except Exception:
             # The pullback needs plain arrays. As one sealed step it still compiles and batches, and a fault of its own
             # is raised again there.

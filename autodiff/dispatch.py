@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from autodiff import ops, tree
-from autodiff.errors import UnsupportedError, assignment_error, out_error
+from autodiff.errors import UnsupportedError, assignment_error, parameter_error
+from autodiff.foreign import takes_over
 from autodiff.graph import concrete
 from autodiff.mode import current_mode
 from autodiff.node import Node
 from autodiff.operands import as_operand, nodes_in
 from autodiff.ops.numpy_names import counterpart
-from autodiff.primitive import Primitive, identity
+from autodiff.primitive import Function, Primitive, identity
+from autodiff.signatures import following
 
-_OURS = {counterpart(name): function for name, function in ops.FUNCTIONS.items() if counterpart(name)}
-_OURS |= {np.linalg.matmul: ops.matmul, np.linalg.vecdot: ops.vecdot, np.linalg.cross: ops.cross}
+_PAIRS = {counterpart(name): function for name, function in ops.FUNCTIONS.items() if counterpart(name)}
+_PAIRS |= {np.linalg.matmul: ops.matmul, np.linalg.vecdot: ops.vecdot, np.linalg.cross: ops.cross}
+_OURS = {original: following(function, original) for original, function in _PAIRS.items()}
 _METHODS: dict[tuple[Any, str], Any] = {
-    (np.add, "reduce"): ops.sum,
-    (np.multiply, "reduce"): ops.prod,
-    (np.maximum, "reduce"): ops.max,
-    (np.minimum, "reduce"): ops.min,
-    (np.add, "accumulate"): ops.cumsum,
-    (np.multiply, "accumulate"): ops.cumprod,
+    (np.add, "reduce"): _OURS[np.sum],
+    (np.multiply, "reduce"): _OURS[np.prod],
+    (np.maximum, "reduce"): _OURS[np.max],
+    (np.minimum, "reduce"): _OURS[np.min],
+    (np.add, "accumulate"): _OURS[np.cumsum],
+    (np.multiply, "accumulate"): _OURS[np.cumprod],
 }
 _ABOUT_THE_ARRAY = {np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj}
 # These give indices, counts, truth values or text, so there is no gradient to lose.
@@ -46,62 +48,62 @@ class _HandedBack(Primitive):
 handed_back = _HandedBack("identity", identity.compute, identity.rules, "elementwise")
 
 
-def loses_gradient(node: Node) -> bool:
-    """Whether reading this node as plain numbers would cut a gradient short."""
+def public_functions() -> dict[str, Function]:
+    """NumPy's functions as `ad.<name>`. A primitive has no parameters to follow."""
+    named = {name: f for name, f in ops.FUNCTIONS.items() if counterpart(name) and not isinstance(f, Primitive)}
+    public = {name: following(function, counterpart(name)) for name, function in named.items()}
+    for name, function in public.items():
+        function.__module__, function.__qualname__ = "autodiff", name  # where pickle will look for it
+    return public
+
+
+def loses_gradient(x: Any) -> bool:
+    """Whether reading `x` as plain numbers would cut a gradient short.
+
+    >>> ad.loses_gradient(Value(2.0) * 3), ad.loses_gradient(Value(2.0).detach())
+    (True, False)
+    """
+    if not isinstance(x, Node) or not x.requires_grad:
+        return False
     mode = current_mode()
-    return node.requires_grad and not mode.no_grad and (mode.differentiating or node.primitive is not handed_back)
+    return not mode.no_grad and (mode.since is not None or x.primitive is not handed_back)
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    if method == "__call__":
-        return _OURS[ufunc](*inputs) if not options and ufunc in _OURS else call_function(ufunc, inputs, options)
+    for x in (*inputs, *options.get("out", ())) if options else inputs:
+        if takes_over(type(x), "__array_ufunc__"):
+            return NotImplemented
+    if method == "__call__" and ufunc in _OURS:
+        return _OURS[ufunc](*inputs, **options) if options else _PAIRS[ufunc](*inputs)
     if method == "at" and isinstance(inputs[0], Node):  # it would write even into a read-only array
         raise assignment_error(f"{ufunc.__name__}.at")
     if (ufunc, method) in _METHODS:
-        return call_ours(_METHODS[ufunc, method], inputs, {"axis": 0, **options})
-    if method == "outer" and ufunc in _OURS and not options:
+        options.pop("array", None)  # given by name, it is among the inputs as well
+        return _METHODS[ufunc, method](*inputs, **{"axis": 0, **options})
+    if method == "outer" and ufunc in _OURS:
         a, b = map(as_operand, inputs)
-        return _OURS[ufunc](ops.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
+        return _OURS[ufunc](ops.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b, **options)
+    if method == "__call__":
+        return _call_numpy(ufunc, ufunc.__name__, inputs, options)
     return _call_numpy(getattr(ufunc, method), f"{ufunc.__name__}.{method}", inputs, options)
 
 
-def call_function(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def call_function(function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    for kind in types:
+        if takes_over(kind, "__array_function__"):
+            return NotImplemented
     if function in _OURS:
-        return call_ours(_OURS[function], args, kwargs)
+        return _OURS[function](*args, **kwargs)
     if function in _ABOUT_THE_ARRAY:
         args, kwargs = tree.map_leaves(lambda x: x.value if isinstance(x, Node) else x, (args, kwargs))
         return function(*args, **kwargs)
     return _call_numpy(function, function.__name__, args, kwargs)
 
 
-def call_ours(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if kwargs:
-        _refuse_out(function.__name__, kwargs)
-        kwargs = {name: value for name, value in kwargs.items() if value is not None or name not in ("out", "dtype")}
-        if unknown := [name for name in kwargs if not _takes(function, name)]:
-            raise UnsupportedError(
-                f"{function.__name__} does not take {unknown[0]}= on nodes.\n"
-                "Leave it out: select entries with np.where, and change types with .astype."
-            )
-    return function(*args, **kwargs)
-
-
-@functools.cache
-def _takes(function: Any, keyword: str) -> bool:
-    if isinstance(function, Primitive):
-        return False
-    parameters = inspect.signature(function).parameters
-    return keyword in parameters or "kwargs" in parameters
-
-
-def _refuse_out(name: str, kwargs: dict[str, Any]) -> None:
-    if kwargs.get("out") is not None:
-        raise out_error(name)
-
-
 def _call_numpy(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A function that we do not have, which is fine as long as no gradient has to pass through it."""
-    _refuse_out(name, kwargs)
+    if kwargs.get("out") is not None:
+        raise parameter_error(name, "out")
     if function not in _ABOUT_THE_NUMBERS and any(map(loses_gradient, nodes_in((*args, *kwargs.values())))):
         raise UnsupportedError(
             f"{name} has no derivative rule here, and calling it would drop the gradient.\n"

@@ -1,16 +1,51 @@
 """The errors that the engine raises. Each message names the cause and ends in the fix."""
 
+from __future__ import annotations
+
+from contextvars import ContextVar
+
 
 class ShapeError(ValueError):
     """Arrays whose shapes do not fit together."""
 
 
-class UnsupportedError(TypeError):
+class Refusal(TypeError):
+    """Something that works on plain numbers and cannot on nodes.
+
+    A function that catches one goes on along a path that plain numbers would not take. So each is noted as it is made,
+    and the transform at work raises it when the function is done.
+    """
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*message)
+        self.note()
+
+    def note(self) -> None:
+        if (noted := _noted.get()) is not None:
+            noted.append(self)
+
+
+class UnsupportedError(Refusal):
     """Something that would drop a gradient if it were allowed."""
 
 
-class TraceError(TypeError):
+class TraceError(Refusal):
     """Something that cannot be recorded once and then replayed on other numbers, as `jit` and `vmap` do."""
+
+
+_noted: ContextVar[list[Refusal] | None] = ContextVar("noted", default=None)
+
+
+class own_refusals:
+    """A block that collects the refusals made in it, and so keeps them from the transform around it."""
+
+    def __enter__(self) -> list[Refusal]:
+        noted: list[Refusal] = []
+        self._token = _noted.set(noted)
+        return noted
+
+    def __exit__(self, *error: object) -> None:
+        _noted.reset(self._token)
 
 
 class AnomalyError(FloatingPointError):
@@ -21,11 +56,26 @@ class LimitError(ValueError):
     """A request past one of the stated limits of size."""
 
 
-def out_error(name: str) -> UnsupportedError:
-    return UnsupportedError(
-        f"{name} with out=, as in `array += node`, writes into an array, which would drop the gradient.\n"
-        "Use the result instead: `array = array + node`."
-    )
+_IN_PLACE_OF = {
+    "dim": "NumPy calls it axis=.",
+    "dims": "NumPy calls it axis=.",
+    "keepdim": "NumPy calls it keepdims=.",
+    "unbiased": "NumPy has ddof=1 for that.",
+    "where": "Select the entries with np.where.",
+    "initial": "Combine that number with the result.",
+    "dtype": "Convert the operands, or the result, with .astype.",
+    "order": "Nodes hide their layout in memory, and have no fields.",
+}
+
+
+def parameter_error(function: str, parameter: str) -> UnsupportedError:
+    if parameter == "out":
+        return UnsupportedError(
+            f"{function} with out=, as in `array += node`, writes into an array, which would drop the gradient.\n"
+            "Use the result instead: `array = array + node`."
+        )
+    fix = _IN_PLACE_OF.get(parameter, "Write what it does with other functions, or wrap the call in ad.custom_op.")
+    return UnsupportedError(f"{function} does not take {parameter}= on nodes.\n{fix}")
 
 
 def product_error(left: tuple[int, ...], right: tuple[int, ...]) -> ShapeError:
@@ -47,4 +97,11 @@ def assignment_error(action: str) -> UnsupportedError:
     return UnsupportedError(
         f"{action} would change numbers that the backward pass still needs.\n"
         "Build a new array with np.where, np.stack or np.concatenate; to set a parameter, write x.data[i] = value."
+    )
+
+
+def new_leaf_error(kind: str, fix: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"A {kind} takes plain numbers, and would cut a node off from its gradient.\n"
+        f"{fix} To tell a node from plain numbers, test isinstance(x, ad.Node)."
     )

@@ -6,9 +6,9 @@ from collections.abc import Container, Iterable
 from operator import attrgetter
 from typing import Any
 
-from autodiff.errors import TraceError
+from autodiff.errors import TraceError, UnsupportedError
 from autodiff.mode import current_mode
-from autodiff.node import Node, value_of
+from autodiff.node import VARIABLE, Node, value_of
 
 _serial = attrgetter("serial")
 
@@ -36,7 +36,7 @@ def older_operands(roots: Iterable[Any], since: int) -> list[Node]:
 def is_traced(x: Any) -> bool:
     """Whether a `jit` or `vmap` at work will replay `x` with other numbers."""
     traces = current_mode().traces
-    return bool(traces) and any(varies(node) for node in reversed(ordered([x])) for varies in traces)
+    return bool(traces) and any(trace.varies(node) for node in reversed(ordered([x])) for trace in traces)
 
 
 def refuse_traced(x: Any, use: str) -> None:
@@ -51,3 +51,17 @@ def concrete(x: Any, use: str) -> Any:
     """The numbers in `x`, for a `use` that the graph cannot record."""
     refuse_traced(x, use)
     return value_of(x)
+
+
+def is_differentiated(*nodes: Any) -> bool:
+    """Whether a transform at work needs the gradient of one of these by its own variables."""
+    mode = current_mode()
+    if not mode.differentiating or mode.no_grad:
+        return False
+    tracked = [x for x in nodes if isinstance(x, Node) and x.requires_grad]
+    return any(node.params is VARIABLE for node in ordered(tracked, mode.since or 0))
+
+
+def refuse_differentiated(nodes: Iterable[Any], use: str, fix: str) -> None:
+    if is_differentiated(*nodes):
+        raise UnsupportedError(f"{use} gives plain numbers, which would drop the gradient of a transform.\n{fix}")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ContextDecorator
 from contextvars import ContextVar
 from typing import Any, Self
+
+from autodiff.errors import own_refusals
 
 
 class Group:
@@ -17,29 +19,40 @@ class Group:
         self.name, self.parent = name, parent
 
 
+class Trace:
+    """A `jit` or a `vmap` at work: the graph that it sees will be replayed on other numbers."""
+
+    def __init__(self, varies: Callable[[Any], bool]) -> None:
+        self.varies = varies  # will this node hold other numbers on replay?
+        self.checks: list[Any] = []  # nodes that a replay has to compute though no result needs them
+        self.length = 0  # in operations
+
+
 class Mode:
-    __slots__ = ("differentiating", "in_custom_rule", "lines", "no_grad", "traces", "unusual")
+    __slots__ = ("differentiating", "in_custom_rule", "lines", "no_grad", "since", "traces", "unusual")
 
     def __init__(
         self,
         no_grad: bool = False,
         differentiating: bool = False,
-        traces: tuple[Callable[[Any], bool], ...] = (),
+        since: int | None = None,
+        traces: tuple[Trace, ...] = (),
         lines: dict[int, str] | None = None,
         in_custom_rule: bool = False,
     ) -> None:
         self.no_grad = no_grad
         self.differentiating = differentiating  # inside the function given to `grad` or one of its kin
-        self.traces = traces  # for each `jit` or `vmap` at work: will this node hold other numbers on replay?
+        self.since = since  # inside any transform's function: the serial number at which the outermost began
+        self.traces = traces
         self.lines = lines  # under `detect_anomaly`: the user's line that made each node, by serial number
         self.in_custom_rule = in_custom_rule  # a user's pullback is running on nodes, to be differentiated itself
-        self.unusual = no_grad or lines is not None  # the one test that the usual path pays for
+        self.unusual = False  # the one test that the usual path pays for
 
     def replace(self, changes: dict[str, Any]) -> Mode:
-        mode = Mode(self.no_grad, self.differentiating, self.traces, self.lines, self.in_custom_rule)
+        mode = Mode(self.no_grad, self.differentiating, self.since, self.traces, self.lines, self.in_custom_rule)
         for name, value in changes.items():
             setattr(mode, name, value)
-        mode.unusual = mode.no_grad or mode.lines is not None
+        mode.unusual = mode.no_grad or mode.lines is not None or bool(mode.traces)
         return mode
 
 
@@ -63,6 +76,24 @@ class changed_mode(ContextDecorator):
 
     def __exit__(self, *error: object) -> None:
         _mode.reset(self._token)
+
+
+def run(f: Callable[..., Any], args: Iterable[Any], since: int, **changes: Any) -> Any:
+    """`f(*args)` as a transform's function, in which nodes from serial number `since` on stand for plain numbers.
+
+    It raises the first refusal that `f` met, even if `f` caught it, or NumPy wrapped it in an error of its own.
+    """
+    outer = current_mode().since
+    with changed_mode(since=since if outer is None else outer, **changes), own_refusals() as refusals:
+        try:
+            result = f(*args)
+        except Exception:
+            if not refusals:
+                raise
+    if refusals:
+        refusals[0].note()  # for the transform around this one
+        raise refusals[0]
+    return result
 
 
 def no_grad() -> changed_mode:

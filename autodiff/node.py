@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 next_serial = itertools.count().__next__
 NO_PARAMS: dict[str, Any] = {}
+VARIABLE: dict[str, Any] = {}  # the `params` by which the node that a transform differentiates by is known
 PYTHON_NUMBERS = frozenset({float, int, bool})
 
 
@@ -63,7 +64,9 @@ class Node:
     # The engine's lowest layers make and join nodes of classes that are defined above them.
     scalar_class: ClassVar[type[Node]]
     array_class: ClassVar[type[Node]]
+    base_class: ClassVar[type[Node]]  # the one of those two that this node belongs to
     stack: ClassVar[Callable[[Any], Any]]
+    as_key: ClassVar[Callable[[Any], Any]]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -91,7 +94,7 @@ class Node:
         self.requires_grad = requires_grad
         self.label = label
         self.group = current_group()
-        if type(self) is not Node.scalar_class:
+        if self.base_class is not Node.scalar_class:
             self.writer = None  # type: ignore[misc]
         return self
 
@@ -110,6 +113,22 @@ def value_of(x: Any) -> Any:
     if x.writer == "user" and sys.getrefcount(x.value) <= 2:
         x.writer = None  # type: ignore[misc]
     return x.value.copy() if x.writer else x.value
+
+
+def assign_all(updates: dict[Any, Any]) -> None:
+    """Give each node its new numbers, unchecked. Ctrl-C waits until all have them. For optimizers.
+
+    >>> x = Value(1.0)
+    >>> ad.assign_all({x: 2.0})
+    >>> x.data
+    2.0
+    """
+    try:
+        for node, numbers in updates.items():
+            node.assign(numbers)
+    except KeyboardInterrupt:
+        assign_all(updates)
+        raise
 
 
 def shape_of(x: Any) -> tuple[int, ...]:

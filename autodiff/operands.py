@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from autodiff.errors import ShapeError
+from autodiff.foreign import foreign_error, is_foreign, refuse_masks
 from autodiff.node import PYTHON_NUMBERS, Node
 
 
@@ -15,6 +16,8 @@ def as_operand(x: Any) -> Any:
     """A node, a Python number or a real array. Nodes inside lists are stacked, so they keep their gradients."""
     if x.dtype.kind in "fiub" if type(x) is np.ndarray else isinstance(x, Node) or type(x) in PYTHON_NUMBERS:
         return x
+    if is_foreign(type(x)):
+        raise foreign_error(type(x))
     if type(x) is np.ndarray and x.dtype == object:
         x = x.tolist()
         return as_operand(x) if isinstance(x, Node) or nodes_in(x) else real_array(x)
@@ -23,9 +26,19 @@ def as_operand(x: Any) -> Any:
     return x if isinstance(x, np.generic) and x.dtype.kind in "fiub" else real_array(x)
 
 
+def as_data(x: Any) -> Any:
+    """`as_operand` for samples and indices, which go by position. So a data frame will do, and stands for its numbers.
+
+    >>> ad.as_data(range(3))
+    array([0, 1, 2])
+    """
+    if isinstance(x, Node) or (type(x) is np.ndarray and x.dtype.kind in "fiub"):
+        return x
+    return real_array(x) if is_foreign(type(x)) and hasattr(x, "__array__") else as_operand(x)
+
+
 def real_array(x: Any) -> np.ndarray[Any, Any]:
-    if type(x) is not np.ndarray and hasattr(x, "mask") and hasattr(x, "filled"):
-        raise TypeError("A masked array would lose its mask here. Pass x.filled(0), and select with np.where.")
+    refuse_masks(x)
     try:
         array = np.asarray(x)
     except ValueError:

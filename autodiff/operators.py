@@ -10,28 +10,35 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from autodiff import dispatch, ops, pickling
-from autodiff.errors import ShapeError, TraceError, UnsupportedError, assignment_error
-from autodiff.graph import concrete
+from autodiff.errors import Refusal, ShapeError, TraceError, UnsupportedError, assignment_error
+from autodiff.foreign import refuse_foreign_caller, takes_over
+from autodiff.graph import concrete, is_traced
 from autodiff.mode import current_mode
 from autodiff.node import Node, leaf, value_of
 from autodiff.operands import as_operand
 from autodiff.ops.indexing import getitem
+from autodiff.ops.numpy_names import counterpart
 from autodiff.primitive import Function, Primitive
 from autodiff.reverse.backward import backward
+from autodiff.signatures import following
+
+_USUAL = frozenset({float, int, np.ndarray})
 
 
 def binary(primitive: Primitive) -> Function:
     record = primitive.record
 
     def method(a: Any, b: Any) -> Any:
-        try:
+        if isinstance(b, Node) or type(b) in _USUAL or not takes_over(type(b), "__array_ufunc__"):
             return record((a, b))
-        except TypeError:
-            if getattr(b, "__array_ufunc__", True) is None:  # NumPy's way for a class to ask for its reflected method
-                return NotImplemented
-            raise
+        return _left_to(b, primitive.compute, a)
 
     return method
+
+
+def _left_to(b: Any, ufunc: Function, a: Any) -> Any:
+    """As with an array: a class with its own `__array_ufunc__` gets the call, and None asks for its reflected method."""
+    return NotImplemented if b.__array_ufunc__ is None else ufunc(a, b)
 
 
 def _reflected(primitive: Primitive) -> Function:
@@ -41,8 +48,12 @@ def _reflected(primitive: Primitive) -> Function:
 
 def _equality(primitive: Primitive) -> Function:
     def method(a: Any, b: Any) -> Any:
+        if takes_over(type(b), "__array_ufunc__"):
+            return _left_to(b, primitive.compute, a)
         try:
             b = as_operand(b)
+        except Refusal:
+            raise
         except TypeError:
             return NotImplemented  # so that a node is simply unequal to what is no number
         return primitive(a, b)
@@ -60,11 +71,18 @@ def _in_place(operation: Function) -> Function:
     return method
 
 
-def _method(function: Function) -> Function:
-    def method(*args: Any, **kwargs: Any) -> Any:
-        return dispatch.call_ours(function, args, kwargs) if kwargs else function(*args)
+def _method(name: str) -> Function:
+    return following(ops.FUNCTIONS[name], counterpart(name))
 
-    method.__name__, method.__doc__ = function.__name__, function.__doc__
+
+def _refused_method(name: str) -> Function:
+    def method(*args: Any, **kwargs: Any) -> NoReturn:
+        refuse_foreign_caller()
+        raise UnsupportedError(
+            f"Nodes lack the method .{name}() of arrays.\n"
+            "Use NumPy's function for the job, as in np.sort(x), or call it on x.data if that is a constant."
+        )
+
     return method
 
 
@@ -89,10 +107,21 @@ class Operand(Node):
     __hash__ = object.__hash__
     __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
     __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
-    __neg__, __pos__ = _method(ops.negative), _method(ops.positive)
-    __abs__, __invert__, __round__ = _method(ops.absolute), _method(ops.invert), _method(ops.round)
-    __floor__, __ceil__, __trunc__ = _method(ops.floor), _method(ops.ceil), _method(ops.trunc)
-    __matmul__ = ops.matmul
+    __neg__, __pos__, __abs__, __invert__ = map(_method, ("negative", "positive", "absolute", "invert"))
+    __round__, __floor__, __ceil__, __trunc__ = map(_method, ("round", "floor", "ceil", "trunc"))
+    # Masked arrays and pandas then leave an operator to the node, which refuses them by name.
+    __array_priority__ = __pandas_priority__ = 10_000
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What `isinstance` also goes by. A transform's function was written for numbers, and may ask for their type."""
+        since = current_mode().since
+        return type(self) if since is None or self.serial < since else type(self.value)
+
+    def __matmul__(self, other: Any) -> Any:
+        if isinstance(other, Node) or not takes_over(type(other), "__array_ufunc__"):
+            return ops.matmul(self, other)
+        return _left_to(other, np.matmul, self)
 
     def __rmatmul__(self, other: Any) -> Any:
         return ops.matmul(other, self)
@@ -161,6 +190,8 @@ class Operand(Node):
             raise TraceError(f"{action} cannot be replayed by jit or vmap. Do it outside the function.")
 
     def _plain(self, use: str, fix: str) -> Any:
+        if dispatch.loses_gradient(self) or is_traced(self):
+            refuse_foreign_caller()
         if dispatch.loses_gradient(self):
             raise UnsupportedError(f"{use} would drop this node's gradient.\n{fix}")
         return concrete(self, use)
@@ -199,10 +230,10 @@ class Operand(Node):
         return dispatch.call_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return dispatch.call_function(function, args, kwargs)
+        return dispatch.call_function(function, types, args, kwargs)
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return pickling.get_state(self)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (type(self),), pickling.get_state(self)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         pickling.set_state(self, state)
@@ -223,7 +254,7 @@ class Operand(Node):
             parts.append(f"grad={self._show(self.gradient)}")
         if not self.requires_grad and not self.primitive:
             parts.append("requires_grad=False")
-        return f"{type(self).__name__}({', '.join(parts)})"
+        return f"{self.base_class.__name__}({', '.join(parts)})"
 
     def _show(self, numbers: Any) -> str:
         if type(numbers) is float:
@@ -260,5 +291,9 @@ _METHODS = """all any argmax argmin argsort astype clip copy cumprod cumsum diag
     elu exp exp2 expm1 gelu hypot leaky_relu log log10 log1p log2 log_softmax logsumexp relu rint sigmoid sign sin sinh
     softmax softplus sqrt square tan tanh conj conjugate"""
 for _name in _METHODS.split():
-    setattr(Operand, _name, _method(ops.FUNCTIONS[_name]))
-setattr(Operand, "flatten", _method(ops.ravel))  # noqa: B010
+    setattr(Operand, _name, _method(_name))
+setattr(Operand, "flatten", _method("ravel"))  # noqa: B010
+# The others are refusals, since a function could catch an AttributeError unnoticed.
+for _name, _member in vars(np.ndarray).items():
+    if _name[0] != "_" and callable(_member) and not hasattr(Operand, _name):
+        setattr(Indexable, _name, _refused_method(_name))

@@ -13,8 +13,8 @@ from typing import Any, Literal
 import numpy as np
 
 from autodiff.anomaly import check_forward
-from autodiff.errors import broadcast_error, out_error, product_error
-from autodiff.mode import Mode, current_group, current_mode
+from autodiff.errors import LimitError, broadcast_error, parameter_error, product_error
+from autodiff.mode import Mode, Trace, current_group, current_mode
 from autodiff.node import NO_PARAMS, PYTHON_NUMBERS, Node, leaf, next_serial, shape_of, value_of
 from autodiff.operands import as_operand
 
@@ -29,6 +29,8 @@ Rule = Function  # rule(g, out, *operands, **params): the gradient that flows to
 #   mixing        each entry depends on all the entries along `axis`, or on all of them if there is no such parameter
 #   opaque        nothing is known
 Kind = Literal["elementwise", "reduction", "structural", "matrix", "mixing", "opaque"]
+
+MOST_TRACED = 1_000_000  # operations; each takes a few kilobytes to compile
 
 PRIMITIVES: dict[str, Primitive] = {}
 _PLAIN = PYTHON_NUMBERS | {np.ndarray, np.float64, np.float32, np.int64, np.bool_}
@@ -46,6 +48,11 @@ class RuleByPosition:
         return functools.partial(self.rule, position)
 
 
+def _constant(node: Node) -> Node:
+    constant: Node = leaf(node.value)
+    return constant
+
+
 class Primitive:
     """`rules` has a rule, or None, for each operand; a primitive with no rules passes no gradient on."""
 
@@ -59,6 +66,8 @@ class Primitive:
         scalar: Function | None = None,
         symbol: str | None = None,
         selects: bool = False,
+        is_check: bool = False,
+        definition: Function | None = None,
     ) -> None:
         self.name = self.__name__ = name
         self.compute = compute
@@ -68,14 +77,17 @@ class Primitive:
         self.scalar = scalar  # the same function on Python floats, where that is faster
         self.symbol = symbol  # its Python operator, if it has one
         self.selects = selects  # whether it leaves entries out, which then contribute exactly nothing
+        self.is_check = is_check  # whether it is there to raise, and so is never dead code
+        self.definition = definition  # the same in other primitives, for a reader that has no entry for this one
+        self.off_the_record: Callable[[Node], Node] = _constant  # what `no_grad` keeps of a result
         self.operand_count = getattr(compute, "nin", len(rules) if isinstance(rules, Sequence) else 0)  # 0: not known
 
     def __call__(self, *operands: Any, **params: Any) -> Any:
         operand = None
         for operand in operands:
             if type(operand) not in _PLAIN:
-                if len(operands) > self.operand_count > 0 or "out" in params:
-                    raise out_error(self.name)
+                if len(operands) > self.operand_count > 0 or (params and type(self.compute) is np.ufunc):
+                    raise parameter_error(self.name, next(iter(params), "out"))
                 return self.record(operands, params)
         if type(operand) is not np.ndarray and self.scalar and PYTHON_NUMBERS.issuperset(map(type, operands)):
             return self._on_scalars(operands, params)
@@ -91,7 +103,7 @@ class Primitive:
                 values.append(value_of(operand) if operand.writer else operand.value)
                 tracked = tracked or operand.requires_grad
                 if node_class is None or node_class is Node.scalar_class:
-                    node_class = type(operand)
+                    node_class = operand.base_class
             elif type(operand) in PYTHON_NUMBERS:
                 values.append(operand)
             elif (type(operand) is np.ndarray or isinstance(operand, np.generic)) and operand.dtype.kind in "fiub":
@@ -128,7 +140,7 @@ class Primitive:
         node.group = current_group()
         if node_class is Node.array_class:
             node.writer = None  # type: ignore[misc]
-        return self._in_unusual_mode(node, mode) if mode.unusual else node
+        return node if node.requires_grad and not mode.unusual else self._in_unusual_mode(node, mode)
 
     def _on_scalars(self, values: Sequence[Any], params: dict[str, Any]) -> Any:
         if self.scalar and (type(values[0]) is float or float in map(type, values)):
@@ -145,11 +157,24 @@ class Primitive:
     def _in_unusual_mode(self, node: Node, mode: Mode) -> Any:
         if mode.lines is not None:
             check_forward(node, mode.lines)
-        if not mode.no_grad:
-            return node
-        if not mode.traces:
-            return leaf(node.value)
-        return node if self is stop_gradient_primitive else stop_gradient_primitive(node)  # a replay needs the graph
+        if mode.traces:
+            self._join(mode.traces, node)
+            if mode.no_grad and self is not stop_gradient_primitive:
+                return stop_gradient_primitive(node)  # a replay needs the graph
+        elif mode.no_grad:
+            node = self.off_the_record(node)
+        return node if mode.since is None else Node.as_key(node)
+
+    def _join(self, traces: tuple[Trace, ...], node: Node) -> None:
+        for trace in traces:
+            trace.length += 1
+            if self.is_check:
+                trace.checks.append(node)
+        if traces[0].length > MOST_TRACED:
+            raise LimitError(
+                f"This function takes over {MOST_TRACED:,} operations, the most that jit and vmap record. Python's "
+                "loops are unrolled.\nCompile one step and call it from the loop, or run the function as it is."
+            )
 
     def _explained(self, error: ValueError, shapes: list[tuple[int, ...]]) -> ValueError:
         if self.kind in ("elementwise", "mixing") and "broadcast" in str(error):
@@ -179,6 +204,8 @@ def _declared(name: str) -> Primitive:
 
 def declare(name: str, compute: Function, rules: Any = (), kind: Kind = "opaque", **options: Any) -> Primitive:
     """Add a primitive to the engine."""
+    if name in PRIMITIVES:
+        raise ValueError(f"There is already a primitive named {name!r}. Choose another name.")
     PRIMITIVES[name] = Primitive(name, compute, rules, kind, **options)
     return PRIMITIVES[name]
 

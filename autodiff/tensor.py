@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.errors import ShapeError
+from autodiff.errors import ShapeError, new_leaf_error
 from autodiff.graph import refuse_traced
 from autodiff.node import Node
 from autodiff.operands import nodes_in, real_array
@@ -30,10 +30,7 @@ class Tensor(Indexable):
 
     def __init__(self, data: Any, label: str | None = None, requires_grad: bool = True, dtype: Any = None) -> None:
         if nodes_in(data):
-            raise TypeError(
-                "Tensor() makes a new leaf, which would cut these nodes off from their gradients.\n"
-                "Join them with np.stack, or pass their .data."
-            )
+            raise new_leaf_error("Tensor", "Use a node as it is, join several with np.stack, or pass their .data.")
         array = real_array(data)
         dtype = np.dtype(dtype or (array.dtype if array.dtype.kind == "f" else np.float64))
         if dtype.kind != "f":
@@ -100,4 +97,4 @@ class Tensor(Indexable):
         self.value, self.writer, self.origin = array, writer, None
 
 
-Node.array_class = Tensor
+Node.array_class = Tensor.base_class = Tensor

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from autodiff import ops
+from autodiff.errors import new_leaf_error
 from autodiff.graph import concrete
 from autodiff.mode import current_group, current_mode
 from autodiff.node import NO_PARAMS, Node, next_serial
@@ -48,12 +49,12 @@ def _arithmetic(primitive: Primitive) -> Function:
 
 
 def _as_float(number: Any) -> float:
+    if isinstance(number, Node):
+        raise new_leaf_error("Value", "Use the node itself, or .item() for its number.")
     if isinstance(number, numbers.Real | np.bool_) or (type(number) is np.ndarray and number.shape == ()):
         return float(number) if type(number) is not np.ndarray else _as_float(number.item())
     fix = "Pass a float or an int."
-    if isinstance(number, Node):
-        fix = "Use the node itself, or .item() for its number."
-    elif isinstance(number, list | tuple | np.ndarray):
+    if isinstance(number, list | tuple | np.ndarray):
         fix = "Use a Tensor for an array."
     raise TypeError(f"A Value holds one real number, not the {type(number).__name__} {number!r:.60}. {fix}")
 
@@ -98,4 +99,4 @@ class Value(Operand):
         self.value, self.origin = float(number), None
 
 
-Node.scalar_class = Value
+Node.scalar_class = Value.base_class = Value

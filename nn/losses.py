@@ -25,13 +25,13 @@ def _entries(output: Any) -> Any:
         output = output.tolist()
     if isinstance(output, list | tuple) and (boxed := _boxed(output)) is not None:
         return boxed
-    return ad.as_operand(output)
+    return ad.as_data(output)
 
 
 def _boxed(output: Any) -> Any:
     rows = output if output and isinstance(output[0], list | tuple) else [output]
     values = [value for row in rows for value in row]
-    if not values or not all(type(value) is ad.Value for value in values):
+    if not values or not all(isinstance(value, ad.Value) for value in values):
         return None
     return np.fromiter(values, object).reshape((len(rows), -1) if rows is output else -1)
 
@@ -49,7 +49,7 @@ def _one_over(count: int) -> float:
 
 def _paired(name: str, output: Any, target: Any) -> tuple[Any, Any]:
     """Output and target in one shape. Broadcasting them would silently compare every output with every target."""
-    output, target = _entries(output), ad.as_operand(target)
+    output, target = _entries(output), ad.as_data(target)
     ours, theirs = getattr(output, "shape", ()), getattr(target, "shape", ())
     if ours != theirs:
         if ours != (*theirs, 1) and theirs != (*ours, 1):
@@ -129,7 +129,7 @@ def cross_entropy(output: Any, target: Any) -> Any:
     >>> round(float(nn.cross_entropy([[0.5, 0.5], [0.0, 1.0]], [0, 1])), 4)
     0.3466
     """
-    output, target = _entries(output), ad.as_operand(target)
+    output, target = _entries(output), ad.as_data(target)
     if getattr(target, "shape", ()) == getattr(output, "shape", None):
         check_probabilities("cross_entropy", target)
     else:
@@ -144,7 +144,7 @@ def accuracy(output: Any, target: Any) -> Any:
     >>> float(nn.accuracy([[0.9], [0.4]], [1, 1]))
     0.5
     """
-    output, target = ad.as_operand(output), ad.as_operand(target)
+    output, target = ad.as_data(output), ad.as_data(target)
     if np.shape(output)[-1:] in ((), (1,)):
         output, target = _paired("accuracy", output, target)
         return ad.mean((output > 0.5) == (target > 0.5))

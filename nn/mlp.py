@@ -47,6 +47,8 @@ class Layer:
 
     def predict(self, x: Any) -> Any:
         """The same on plain arrays. For a small layer, making nodes would take longer than the arithmetic."""
+        if type(x) is not np.ndarray and ad.loses_gradient(x):
+            return self(x)
         weight = ad.peek(self.weight)
         net = x.dot(weight) if x.ndim < 3 else x @ weight  # dot is the quicker, where it can use BLAS
         return ad.peek(self.activate(net if self.bias is None else net + ad.peek(self.bias)))
@@ -127,7 +129,7 @@ class MLP:
         return self.layers[-1].activation
 
     def _checked(self, x: Any) -> Any:
-        x, weight = ad.as_operand(x), self.layers[0].weight.value
+        x, weight = ad.as_data(x), self.layers[0].weight.value
         check_width(getattr(x, "shape", ()), len(weight))
         return x if x.dtype == weight.dtype else ad.astype(x, weight.dtype)
 
@@ -145,18 +147,24 @@ class MLP:
         return self.activations(x, dropout_seed)[-1]
 
     def predict(self, x: Any) -> Any:
-        """The outputs as a plain array, with no graph."""
+        """The outputs as a plain array, with no graph. For an input that has a gradient, the same as `model(x)`."""
         if type(self) is not MLP:
-            return _without_graph(self, x)
-        x = ad.peek(self._checked(x))
+            return predicted(self, x)
+        x = self._checked(x)
+        if type(x) is not np.ndarray and not ad.loses_gradient(x):
+            x = ad.peek(x)
         for layer in self.layers:
-            x = layer.predict(x) if type(layer) is Layer else _without_graph(layer, x)
+            x = layer.predict(x) if type(layer) is Layer else predicted(layer, x)
         return x
 
     def input_gradient(self, x: Any, output: int = 0) -> Any:
-        """The slope of one output by each input, for each sample."""
-        with ad.no_grad():
-            return ad.grad(lambda x: self(x)[..., output].sum())(np.asarray(x))
+        """The slope of one output by each input, for each sample.
+
+        It is a plain array, unless the input has a gradient or a transform or a training step needs the slope's own.
+        """
+        x = ad.as_data(x)
+        slopes = ad.grad(lambda x: self(x)[..., output].sum())(x if ad.loses_gradient(x) else ad.peek(x))
+        return slopes if ad.loses_gradient(slopes) else _numbers(slopes)
 
     def parameters(self) -> list[ad.Tensor]:
         return [parameter for layer in self.layers for parameter in layer.parameters()]
@@ -188,10 +196,16 @@ class MLP:
         return f"MLP({self.sizes}, activations={[activation_name(layer.activation) for layer in self.layers]})"
 
 
-def _without_graph(forward: Any, x: Any) -> Any:
-    """For a subclass, which may have a forward pass of its own."""
+def predicted(forward: Any, x: Any) -> Any:
+    """`predict` for any forward pass, such as a subclass's own."""
+    if ad.loses_gradient(x := ad.as_data(x)):
+        return forward(x)
     with ad.no_grad():
-        return ad.peek(forward(x)).copy()
+        return _numbers(forward(x))
+
+
+def _numbers(x: Any) -> Any:
+    return ad.peek(x).copy()
 
 
 class _Table(str):

@@ -71,8 +71,7 @@ class Optimizer:
     def step(self) -> None:
         """Move each parameter against its `.grad`."""
         gradients = [p.gradient if p.has_gradient else None for p in self.parameters]
-        for node, new in self.updates(gradients, None, _numbers).items():
-            node.assign(new)
+        ad.assign_all(self.updates(gradients, None, _numbers))
 
     def zero_grad(self) -> None:
         for parameter in self.parameters:

@@ -152,7 +152,7 @@ def predicted_against_actual(predicted: Any, actual: Any, path: File | None = No
 
 def _class_indices(given: Any) -> Any:
     """Rows of scores give their largest, and probabilities are class 1 above one half."""
-    values = np.asarray(ad.value_of(ad.as_operand(given)), float)
+    values = np.asarray(ad.value_of(ad.as_data(given)), float)
     if np.isfinite(values).all():
         if values.ndim == 2 and values.shape[1] > 1:
             return values.argmax(1)

@@ -17,7 +17,7 @@ class Samples(NamedTuple):
 
 
 def checked_samples(x: Any, y: Any, model: Any, loss: losses.Loss) -> Samples:
-    x, y = (np.asarray(ad.value_of(ad.as_operand(numbers))) for numbers in (x, y))
+    x, y = (np.asarray(ad.peek(ad.as_data(numbers))) for numbers in (x, y))
     if x.ndim < 2 or y.ndim < 1 or len(x) != len(y) or not len(x):
         raise ad.ShapeError(
             f"fit got inputs of shape {x.shape} and targets of shape {y.shape}.\n"

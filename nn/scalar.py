@@ -9,7 +9,7 @@ import numpy as np
 
 import autodiff as ad
 from nn.activations import Activation, activation_function
-from nn.mlp import MLP, Layer, check_width, checked_sizes
+from nn.mlp import MLP, Layer, check_width, checked_sizes, predicted
 
 MAX_WEIGHTS = 2_000_000
 
@@ -98,7 +98,7 @@ class ScalarMLP:
     def __call__(self, x: Any) -> Any:
         if isinstance(x, list | tuple) and not any(np.ndim(xi) for xi in x if type(xi) is not float):
             return self._through(self.layers, x)
-        x = ad.as_operand(x)
+        x = ad.as_data(x)
         check_width(np.shape(x), self.sizes[0])
         if x.ndim == 1 and not isinstance(x, ad.Node):
             return self._through(self.layers, x.tolist())
@@ -112,8 +112,7 @@ class ScalarMLP:
         return x
 
     def predict(self, x: Any) -> Any:
-        with ad.no_grad():
-            return ad.as_operand(self(x)).data
+        return predicted(lambda x: ad.as_operand(self(x)), x)
 
     def parameters(self) -> list[ad.Value]:
         return [p for layer in self.layers for neuron in layer.neurons for p in neuron.parameters()]

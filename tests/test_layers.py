@@ -12,9 +12,9 @@ ROOT = Path(ad.__file__).parent.parent
 
 # Each part of the engine imports only from earlier ones. Every other part of the package is a reader of the graph.
 ENGINE = [
-    *("errors", "files", "tree", "mode", "node", "graph", "naming", "anomaly", "operands", "primitive"),
+    *("errors", "files", "tree", "mode", "node", "graph", "naming", "anomaly", "foreign", "operands", "primitive"),
     *("compositions", "pickling", "captures", "custom", "ops", "reverse"),
-    *("dispatch", "operators", "value", "tensor", "transforms"),
+    *("signatures", "dispatch", "operators", "value", "tensor", "keys", "transforms"),
 ]
 
 

@@ -82,7 +82,7 @@ class Entry:
     def capture(self, node: Node, place: Any, updated: bool) -> None:
         name, cell = self.refer(node), self._cell(place, node.value)
         self.fresh.append(f"{'' if node.requires_grad else 'not '}{name}.requires_grad")
-        if type(node) is Node.scalar_class:
+        if isinstance(node, Node.scalar_class):
             self.before.append(f"{cell} = {name}.value")
             if updated:
                 self.after.append(f"{name}.value = {cell}")

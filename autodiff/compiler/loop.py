@@ -13,7 +13,7 @@ from autodiff.compiler.frame import BACKENDS, Frame, Streams, check_backend, fra
 from autodiff.compiler.snapshot import Snapshot
 from autodiff.compiler.trace import Tracer
 from autodiff.compiler.updates import run_step
-from autodiff.errors import TraceError, UnsupportedError
+from autodiff.errors import Refusal, TraceError, own_refusals
 from autodiff.mode import current_mode
 from autodiff.node import Node
 from autodiff.operands import as_operand
@@ -63,8 +63,9 @@ class Loop:
         is_stale = self._frame is None or (self._snapshot and self._snapshot.is_out_of_date())
         if is_stale and self.backend != "eager":
             try:
-                self._frame = self._compile(items)
-            except (TraceError, UnsupportedError):
+                with own_refusals():
+                    self._frame = self._compile(items)
+            except Refusal:
                 self._frame, self.backend = None, "eager"
         outputs = self._run_compiled(self._frame, rounds, items) if self._frame else self._run_eagerly(rounds, items)
         return [[y.reshape(rounds, count, *y.shape[1:]) for y in ys] for ys, count in zip(outputs, self.repeats)]

@@ -11,7 +11,7 @@ from autodiff.compiler.program import Op, Program, Stage, copy
 from autodiff.compiler.simplify import Builder
 from autodiff.errors import ShapeError
 from autodiff.graph import ordered
-from autodiff.mode import changed_mode
+from autodiff.mode import Trace, run
 from autodiff.node import Node, leaf, next_serial
 from autodiff.operands import as_operand
 from autodiff.ops.activations import shortcut
@@ -20,7 +20,6 @@ from autodiff.ops.indexing import position
 from autodiff.ops.joining import joined
 from autodiff.ops.products import matrix_product
 from autodiff.primitive import Function, Primitive
-from autodiff.transforms import boundary
 
 
 class Tracer:
@@ -36,7 +35,7 @@ class Tracer:
         self.borrowed = [self.placeholder(x) for x in borrowed]
 
     def placeholder(self, example: Any) -> Node:
-        node: Node = leaf(example)
+        node: Node = Node.as_key(leaf(example))
         self.placeholders.add(node)
         self.ops[node] = Op(node.shape, node.dtype)
         return node
@@ -45,8 +44,9 @@ class Tracer:
         def varies(node: Node) -> bool:
             return node.serial < self.since or node in self.placeholders
 
-        with changed_mode(traces=(varies,), no_grad=False), np.errstate(all="ignore"):
-            return boundary.run(f, *args)
+        self._trace = Trace(varies)
+        with np.errstate(all="ignore"):
+            return run(f, args, self.since, traces=(self._trace,), no_grad=False)
 
     def keep(self, nodes: Iterable[Node]) -> None:
         """Capture those of `nodes` that the function made itself: they outlive it, so they are no constants."""

@@ -116,7 +116,7 @@ def as_floats(x: Any) -> Any:
     x = as_operand(x)
     if type(x) is float or dtype_of(x).kind == "f":
         return x
-    return float(x) if isinstance(x, int) else astype(x, float)
+    return float(x) if type(x) in (int, bool) else astype(x, float)
 
 
 def stop_gradient(x: Any) -> Any:

@@ -94,7 +94,7 @@ FUSED = (affine_map, weighted_total, squared_distance, normalised_exp, log_norma
 
 
 def in_one_step(primitive: Primitive, operands: tuple[Any, ...], params: dict[str, Any]) -> Any:
-    if current_mode().traces or type(operands[0]) is Node.scalar_class or type(operands[-1]) is Node.scalar_class:
+    if current_mode().traces or isinstance(operands[0], Node.scalar_class) or isinstance(operands[-1], Node.scalar_class):
         return primitive.compute(*operands, **params)
     return primitive.record(operands, params)
 

@@ -13,7 +13,7 @@ from autodiff.compositions import composition, unchanged
 from autodiff.errors import ShapeError, UnsupportedError
 from autodiff.graph import concrete
 from autodiff.node import Node, dtype_of, shape_of
-from autodiff.operands import as_operand
+from autodiff.operands import as_data, as_operand
 from autodiff.ops.kernels import scatter_rows
 from autodiff.ops.shapes import Shape, moveaxis, ravel, reshape
 from autodiff.primitive import Primitive, declare, elementwise
@@ -77,7 +77,7 @@ def _fixed(part: Any) -> Any:
 def _as_index(part: Any) -> Any:
     if part is None or part is ... or type(part) is slice:
         return _fixed(part)
-    part = as_operand(part)
+    part = as_data(part)
     if not isinstance(part, Node):
         part = np.asarray(part, dtype=None if np.size(part) or dtype_of(part).kind == "b" else int)
     if part.dtype.kind == "f":

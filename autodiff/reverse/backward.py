@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autodiff.errors import TraceError, UnsupportedError
-from autodiff.graph import ordered
+from autodiff.graph import is_differentiated, ordered, refuse_differentiated
 from autodiff.mode import current_mode
 from autodiff.node import Node, value_of
 from autodiff.ops.activations import shortcut
@@ -30,6 +30,7 @@ def backward(root: Node, seed: Any = None) -> None:
             "This result depends on nothing that has a gradient: it was made from constants, or under no_grad.\n"
             "Compute it outside no_grad, from a Value or a Tensor with requires_grad=True."
         )
+    refuse_differentiated([root, seed], "backward()", "Use ad.grad or ad.gradients inside a transform.")
     gradients = gradients_of(root, seed)
     with _WRITING:
         for node, gradient in gradients.items():
@@ -59,12 +60,13 @@ def share_of_probability(node: Node, g: Any) -> Any:
 def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Any]:
     """dy/dx for each x in `wrt`, or None where y does not depend on x. Unlike `backward`, this works under `jit`.
 
-    With `as_graph` the gradients are nodes, to be differentiated again. Otherwise they are read-only numbers.
+    With `as_graph`, or inside a transform, the gradients are nodes, to be differentiated again. Otherwise they are
+    read-only numbers.
 
     >>> x, unused = Value(3.0), Value(1.0)
     >>> ad.gradients(x * x, [x, unused])
     [6.0, None]
     """
-    as_graph = as_graph or bool(current_mode().traces)
+    as_graph = as_graph or bool(current_mode().traces) or is_differentiated(y)
     found = sweep({y: as_seed(None, y.value)}, keep=set(wrt), as_graph=as_graph)
     return [found.get(x) for x in wrt]

@@ -11,28 +11,32 @@ import numpy as np
 from autodiff import ops, tree
 from autodiff.captures import refusing_random_draws
 from autodiff.errors import ShapeError
-from autodiff.graph import ordered
-from autodiff.mode import changed_mode, current_mode
-from autodiff.node import Node, leaf, next_serial, shape_of, value_of
+from autodiff.graph import is_differentiated, ordered
+from autodiff.mode import Trace, current_mode, run
+from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
 from autodiff.operands import as_operand
 from autodiff.ops.indexing import add_rows, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
 from autodiff.ops.reductions import running_total
 from autodiff.ops.shapes import broadcast, reshaped, transposed
 from autodiff.primitive import Function, Primitive, as_seen
-from autodiff.transforms.boundary import Boundary, outputs_of, run
+from autodiff.transforms.boundary import Boundary, outputs_of
 
 
 class Example:
     """The graph of `f` on one example, to be replayed on batches."""
 
-    def __init__(self, f: Function, examples: Sequence[Any]) -> None:
+    def __init__(self, f: Function, examples: Sequence[Any], batches: Sequence[Any] = ()) -> None:
         self.since = next_serial()
-        self.inputs = [leaf(example) for example in examples]
-        varies = set(self.inputs).__contains__
-        with changed_mode(traces=(*current_mode().traces, varies)), np.errstate(all="ignore"):
-            self.outputs, self.structure = outputs_of(run(f, self.inputs))
-        self.nodes = ordered(self.outputs, self.since)
+        self.inputs = [Node.as_key(leaf(example)) for example in examples]
+        for x, batch in zip(self.inputs, batches):
+            x.requires_grad = isinstance(batch, Node) and batch.requires_grad
+            x.params = VARIABLE if is_differentiated(batch) else x.params
+        trace = Trace(set(self.inputs).__contains__)
+        with np.errstate(all="ignore"):
+            result = run(f, [self.inputs], self.since, traces=(*current_mode().traces, trace))
+        self.outputs, self.structure = outputs_of(result)
+        self.nodes = ordered([*self.outputs, *trace.checks], self.since)
 
     @np.errstate(all="ignore")  # the graph may hold a gradient, whose unselected entries are free to be nan
     def replay(self, batches: Sequence[Any], as_graph: bool) -> list[Any]:
@@ -145,7 +149,8 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
             for one in zip(*numbers):
                 Example(on_example, one)
         with refusing_random_draws(f, "vmap", leaves, kwargs):
-            example = Example(on_example, [x[0] if len(x) else np.zeros(x.shape[1:], x.dtype) for x in numbers])
+            firsts = [x[0] if len(x) else np.zeros(x.shape[1:], x.dtype)[()] for x in numbers]
+            example = Example(on_example, firsts, list(batches.values()))
         boundary = Boundary([*leaves, *batches.values()], example.outputs, example.since)
         results = example.replay(list(batches.values()), boundary.needs_graph())
         return tree.unflatten(example.structure, boundary.hand_back(results))

@@ -10,22 +10,11 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.dispatch import handed_back
-from autodiff.errors import TraceError, UnsupportedError
-from autodiff.graph import older_operands
+from autodiff.graph import older_operands, refuse_differentiated
 from autodiff.mode import current_mode
 from autodiff.node import Node, leaf, value_of
 from autodiff.operands import as_operand
-from autodiff.primitive import Function, stop_gradient_primitive
-
-
-def run(f: Function, *args: Any) -> Any:
-    """`f(*args)`. For `array[i] = node` NumPy wraps our error, which names the fix, in one that does not."""
-    try:
-        return f(*args)
-    except ValueError as error:
-        if isinstance(error.__cause__, UnsupportedError | TraceError):
-            raise error.__cause__.with_traceback(error.__traceback__) from None
-        raise
+from autodiff.primitive import stop_gradient_primitive
 
 
 def outputs_of(result: Any) -> tuple[list[Any], tree.Structure]:
@@ -81,9 +70,14 @@ def as_node(x: Any) -> Any:
 def peek(x: Any) -> Any:
     """The numbers in `x` right now, uncopied and read-only. Under `jit` or `vmap`, a constant that stands for them.
 
+    It refuses numbers that a transform at work is differentiating.
+
     >>> ad.peek(Value(2.0) * 3)
     6.0
     """
     if not isinstance(x, Node):
         return x
-    return stop_gradient_primitive(x) if current_mode().traces else x.value
+    mode = current_mode()
+    if mode.differentiating:
+        refuse_differentiated([x], "Taking a node as data", "If it is meant as a constant, pass ad.stop_gradient(x).")
+    return stop_gradient_primitive(x) if mode.traces else x.value

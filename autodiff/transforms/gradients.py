@@ -11,14 +11,14 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.errors import ShapeError
-from autodiff.mode import changed_mode, current_mode
-from autodiff.node import Node, leaf, next_serial, shape_of, value_of
+from autodiff.mode import changed_mode, current_mode, run
+from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
 from autodiff.operands import as_operand
 from autodiff.ops.arithmetic import as_floats
 from autodiff.primitive import Function, identity
 from autodiff.reverse.conforming import as_seed
 from autodiff.reverse.sweep import sweep
-from autodiff.transforms.boundary import Boundary, outputs_of, run, unshared
+from autodiff.transforms.boundary import Boundary, outputs_of, unshared
 
 Argnums = int | Sequence[int]
 
@@ -35,7 +35,8 @@ class Recording:
             floats = [as_floats(argument) for argument in arguments]
             self.since = next_serial()
             self.inputs = [_variable(x) for x in floats]
-            self.outputs, self.output_structure = outputs_of(run(f, tree.unflatten(self.input_structure, self.inputs)))
+            result = run(f, [tree.unflatten(self.input_structure, self.inputs)], self.since)
+            self.outputs, self.output_structure = outputs_of(result)
         self.boundary = Boundary([*floats, *tree.flatten(others)[0]], self.outputs, self.since)
         # If nothing outside can differentiate or replay this run, then only a seed can give a gradient a graph.
         self.is_constant = not self.boundary.uses_outer_nodes and not current_mode().traces
@@ -71,8 +72,8 @@ class Recording:
 
 
 def _variable(x: Any) -> Node:
-    node: Node = identity(x) if isinstance(x, Node) else leaf(x if type(x) is float else np.array(x))
-    node.requires_grad = True
+    node: Node = identity(x) if isinstance(x, Node) else leaf(x.copy("K") if type(x) is np.ndarray else x)
+    node.requires_grad, node.params = True, VARIABLE
     node.label = x.label if isinstance(x, Node) else None
     return node
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autodiff import ops, tree
-from autodiff.errors import LimitError, UnsupportedError
+from autodiff.errors import LimitError, UnsupportedError, own_refusals
 from autodiff.mode import changed_mode, current_mode
 from autodiff.node import dtype_of, shape_of
 from autodiff.primitive import Function
@@ -51,8 +51,9 @@ def _blocks(recording: Recording, as_graph: bool) -> list[list[Any]]:
         )
     if rows > 2 * columns:
         try:
-            forward = recording.transposed()
-            by_input = [_rows(forward, i, as_graph) for i in range(len(recording.inputs))]
+            with own_refusals():
+                forward = recording.transposed()
+                by_input = [_rows(forward, i, as_graph) for i in range(len(recording.inputs))]
         except UnsupportedError:
             pass  # a custom rule that cannot be differentiated only runs backward
         else:

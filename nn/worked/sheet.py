@@ -163,7 +163,7 @@ def check_size(weights: int, steps: int = 1, worked: int = 1) -> None:
 
 
 def _one_sample(name: str, given: Any) -> Any:
-    numbers = np.asarray(ad.value_of(ad.as_operand(given)), float)
+    numbers = np.asarray(ad.peek(ad.as_data(given)), float)
     if numbers.ndim > 1 and numbers.size != numbers.shape[-1]:
         raise ad.ShapeError(f"The {name} has shape {numbers.shape}. Pass one sample, as a flat list.")
     if not np.isfinite(numbers).all():

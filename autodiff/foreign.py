@@ -1,0 +1,73 @@
+"""Arrays of other kinds: pandas, `np.matrix`, masked arrays, and other libraries' tensors.
+
+Their arithmetic is not an ndarray's. pandas lines up labels and skips nan, a matrix multiplies as a matrix, and a mask
+hides entries. A node keeps none of that, so they are refused wherever they meet one.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from autodiff.errors import UnsupportedError
+from autodiff.node import PYTHON_NUMBERS, Node
+
+_ARITHMETIC = ("__add__", "__mul__", "__matmul__", "__array_ufunc__", "__array_function__", "sum", "mean", "std")
+_CONVERSIONS = {
+    "to_numpy": "x.to_numpy()",
+    "filled": "x.filled(0), and select with np.where",
+    "toarray": "x.toarray()",
+    "detach": "x.detach().numpy()",
+}
+_CALLERS_TO_ASK = 8
+
+
+@functools.lru_cache(maxsize=256)
+def is_foreign(kind: type) -> bool:
+    if issubclass(kind, Node | np.generic) or not (hasattr(kind, "__array__") or hasattr(kind, "toarray")):
+        return False
+    return any(getattr(kind, name, None) not in (None, getattr(np.ndarray, name)) for name in _ARITHMETIC)
+
+
+def foreign_error(kind: type) -> UnsupportedError:
+    conversion = next((text for name, text in _CONVERSIONS.items() if hasattr(kind, name)), "np.asarray(x)")
+    loss = "its mask" if hasattr(kind, "filled") else "its own rules of arithmetic"
+    return UnsupportedError(
+        f"A {kind.__module__.partition('.')[0]} {kind.__name__} would lose {loss} here, since nodes compute as plain "
+        f"NumPy arrays do.\nConvert it first, with {conversion}."
+    )
+
+
+def refuse_masks(x: Any) -> None:
+    """`np.asarray` drops a mask without a word, inside lists too."""
+    if isinstance(x, list | tuple):
+        for item in () if PYTHON_NUMBERS.issuperset(map(type, x)) else x:
+            refuse_masks(item)
+    elif isinstance(x, np.ndarray) and hasattr(type(x), "filled"):
+        raise foreign_error(type(x))
+
+
+def refuse_foreign_caller() -> None:
+    """In `frame @ node` it is the frame's own method that asks for the node's numbers, and the frame that must go."""
+    frame: FrameType | None = sys._getframe(1)
+    for _ in range(_CALLERS_TO_ASK):
+        if frame is None:
+            return
+        if is_foreign(kind := type(frame.f_locals.get("self"))):
+            raise foreign_error(kind)
+        frame = frame.f_back
+
+
+@functools.lru_cache(maxsize=256)
+def takes_over(kind: type, protocol: str) -> bool:
+    """Whether a class has its own `__array_ufunc__` or `__array_function__`, and so gets its turn at a node.
+
+    pandas has one, but hands the turn back.
+    """
+    if issubclass(kind, Node) or hasattr(kind, "__pandas_priority__"):
+        return False
+    return getattr(kind, protocol, getattr(np.ndarray, protocol)) is not getattr(np.ndarray, protocol)
