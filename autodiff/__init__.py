@@ -29,6 +29,7 @@ from autodiff.node import value_of as value_of
 from autodiff.operands import as_data as as_data
 from autodiff.operands import as_operand as as_operand
 from autodiff.ops import *  # noqa: F403
+from autodiff.ops.checks import forbid as forbid
 from autodiff.reverse.backward import gradients as gradients
 from autodiff.tensor import Tensor as Tensor
 from autodiff.transforms.batching import vmap as vmap
@@ -57,6 +58,7 @@ globals().update(_dispatch.public_functions())
 # Readers of the graph are imported on first use, which keeps `import autodiff` as quick as `import numpy`.
 _ON_FIRST_USE = {
     "write_atomically": "autodiff.files",
+    "run_command": "autodiff.commands",
     "GradientError": "autodiff.checking",
     "gradcheck": "autodiff.checking",
     "explain": "autodiff.derivation",

@@ -9,6 +9,7 @@ import inspect
 import io
 import os
 import sys
+import threading
 from collections import ChainMap, UserDict, UserList, deque
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -24,6 +25,7 @@ ABSENT = object()
 MAX_CAPTURED_ENTRIES = 1_000_000
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, slice, np.generic, np.dtype, np.ufunc)
 _LOOKUPS_BY_TEXT = {"getattr", "hasattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"}
+_NEVER_DRAW = {"autodiff", "numpy", *sys.stdlib_module_names} - {"random", "statistics"}  # unless a name says so
 _MAKERS_OF_GENERATORS = {"default_rng", "RandomState", "SeedSequence", "Generator", "SystemRandom", "urandom"}
 
 
@@ -41,6 +43,7 @@ class Captures:
         self.arrays: list[Any] = []
         self.iterators: list[Any] = []
         self.generators: list[Any] = []  # of random numbers
+        self.reaches_libraries = False  # whose code is not read, and may draw random numbers
         self.codes: list[CodeType] = []  # of the user's functions
         self.names = {"__wrapped__"}  # in the user's code and in nn's
         self.users_names: set[str] = set()
@@ -66,6 +69,7 @@ class Captures:
         if id(x) in self._seen:
             return
         self._seen[id(x)] = x
+        self.reaches_libraries |= not self._is_read(x) and _package(x) not in _NEVER_DRAW
         if isinstance(x, Node):
             self.nodes.append(x)
         elif isinstance(x, FunctionType):
@@ -244,7 +248,9 @@ def refusing_random_draws(f: Any, who: str, *others: Any) -> Iterator[Captures]:
     generators = list(captures.generators)
     if "random" in captures.names:
         generators.append(np.random)  # which NumPy imports on first use
-    generators += [sys.modules[name] for name in ("random", "numpy.random") if name in sys.modules]
+    # Other threads draw from the global generators too, so among them those count only if the function may reach one.
+    if threading.active_count() == 1 or captures.reaches_libraries or any("rand" in name for name in captures.names):
+        generators += [sys.modules[name] for name in ("random", "numpy.random") if name in sys.modules]
     before, seeded_by_the_system = _states(generators), []
 
     def notice(frame: Any, event: str, called: Any) -> None:

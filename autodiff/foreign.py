@@ -7,7 +7,10 @@ hides entries. A node keeps none of that, so they are refused wherever they meet
 from __future__ import annotations
 
 import functools
+import itertools
 import sys
+import traceback
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -23,10 +26,11 @@ _CONVERSIONS = {
     "toarray": "x.toarray()",
     "detach": "x.detach().numpy()",
 }
-_CALLERS_TO_ASK = 8
+_CALLERS_TO_ASK = 12
+_by_class: Callable[[Callable[..., bool]], Callable[..., bool]] = functools.lru_cache(maxsize=256)
 
 
-@functools.lru_cache(maxsize=256)
+@_by_class
 def is_foreign(kind: type) -> bool:
     if issubclass(kind, Node | np.generic) or not (hasattr(kind, "__array__") or hasattr(kind, "toarray")):
         return False
@@ -53,16 +57,21 @@ def refuse_masks(x: Any) -> None:
 
 def refuse_foreign_caller() -> None:
     """In `frame @ node` it is the frame's own method that asks for the node's numbers, and the frame that must go."""
-    frame: FrameType | None = sys._getframe(1)
-    for _ in range(_CALLERS_TO_ASK):
-        if frame is None:
+    packages = set()
+    for frame, _ in itertools.islice(traceback.walk_stack(sys._getframe()), _CALLERS_TO_ASK):
+        packages.add(str(frame.f_globals.get("__name__")).partition(".")[0])
+        if len(packages - {"autodiff", "numpy"}) > 1:  # the user's code stands in between
             return
         if is_foreign(kind := type(frame.f_locals.get("self"))):
             raise foreign_error(kind)
-        frame = frame.f_back
 
 
-@functools.lru_cache(maxsize=256)
+def is_pandas(frame: FrameType) -> bool:
+    """pandas must not take a node for an array: it would unwrap itself for one, and so get past the refusal."""
+    return str(frame.f_globals.get("__name__")).startswith("pandas.")
+
+
+@_by_class
 def takes_over(kind: type, protocol: str) -> bool:
     """Whether a class has its own `__array_ufunc__` or `__array_function__`, and so gets its turn at a node.
 

@@ -25,8 +25,8 @@ class Origin(NamedTuple):
 
     name: str
     inputs: Sequence[Node]
-    logits: tuple[Any, Any] | None = None  # from `sigmoid` and `softmax`: (the logits, their numbers), and the axis
-    probabilities: Any = None  # the numbers that those logits gave
+    route: Any = None  # on a probability made under `no_grad`, which has no graph: how it came from its logits
+    numbers: Any = None  # that the route led to
 
 
 class Node:
@@ -83,6 +83,16 @@ class Node:
     @property
     def size(self) -> int:
         return getattr(self.value, "size", 1)
+
+    @property
+    def has_gradient(self) -> bool:
+        """Whether a backward pass, or the user, has given this node a gradient since `zero_grad`."""
+        return self.gradient is not None
+
+    @property
+    def has_gradient_by_hand(self) -> bool:
+        """Whether that gradient was set through `.grad`."""
+        raise NotImplementedError
 
     def start(self, value: Any, label: str | None, requires_grad: bool) -> Any:
         """Fill in this node as a leaf that owns `value`."""

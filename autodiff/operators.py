@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from autodiff import dispatch, ops, pickling
 from autodiff.errors import Refusal, ShapeError, TraceError, UnsupportedError, assignment_error
-from autodiff.foreign import refuse_foreign_caller, takes_over
+from autodiff.foreign import is_pandas, refuse_foreign_caller, takes_over
 from autodiff.graph import concrete, is_traced
 from autodiff.mode import current_mode
 from autodiff.node import Node, leaf, value_of
@@ -37,7 +38,7 @@ def binary(primitive: Primitive) -> Function:
 
 
 def _left_to(b: Any, ufunc: Function, a: Any) -> Any:
-    """As with an array: a class with its own `__array_ufunc__` gets the call, and None asks for its reflected method."""
+    """As with arrays, a class's own `__array_ufunc__` gets the call, and None there asks for its reflected method."""
     return NotImplemented if b.__array_ufunc__ is None else ufunc(a, b)
 
 
@@ -109,14 +110,14 @@ class Operand(Node):
     __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
     __neg__, __pos__, __abs__, __invert__ = map(_method, ("negative", "positive", "absolute", "invert"))
     __round__, __floor__, __ceil__, __trunc__ = map(_method, ("round", "floor", "ceil", "trunc"))
-    # Masked arrays and pandas then leave an operator to the node, which refuses them by name.
-    __array_priority__ = __pandas_priority__ = 10_000
+    __pandas_priority__ = 10_000  # pandas then leaves an operator to the node, which refuses it by name
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """What `isinstance` also goes by. A transform's function was written for numbers, and may ask for their type."""
+        """`isinstance` goes by this too. A transform's function was written for numbers, and may test their type."""
         since = current_mode().since
-        return type(self) if since is None or self.serial < since else type(self.value)
+        is_itself = since is None or self.serial < since or is_pandas(sys._getframe(1))
+        return type(self) if is_itself else type(self.value)
 
     def __matmul__(self, other: Any) -> Any:
         if isinstance(other, Node) or not takes_over(type(other), "__array_ufunc__"):
@@ -157,11 +158,6 @@ class Operand(Node):
     def backward(self, seed: Any = None) -> None:
         """Give every node on the way to this one its `.grad`. An output that is no scalar needs a `seed`."""
         backward(self, seed)
-
-    @property
-    def has_gradient(self) -> bool:
-        """Whether a backward pass, or the user, has given this node a gradient since `zero_grad`."""
-        return self.gradient is not None
 
     def zero_grad(self) -> None:
         self.gradient = None
@@ -257,7 +253,7 @@ class Operand(Node):
         return f"{self.base_class.__name__}({', '.join(parts)})"
 
     def _show(self, numbers: Any) -> str:
-        if type(numbers) is float:
+        if isinstance(numbers, float) and not isinstance(numbers, np.generic):
             return repr(float(f"{numbers:.6g}"))
         return np.array2string(np.asarray(numbers), precision=4, separator=", ", prefix="Tensor(", threshold=60)
 
@@ -266,6 +262,15 @@ class Indexable(Operand):
     """The sequence protocol. `Value` goes without, or NumPy would take it for a sequence."""
 
     __slots__ = ()
+
+    def __pow__(self, exponent: Any) -> Any:
+        """An array's `**` has two shortcuts, which for the narrowest types give other results than `np.power`."""
+        if self.value.dtype.char in "?e" and type(self.value) is np.ndarray:
+            if type(exponent) is int and exponent == 2:
+                return ops.square(self)
+            if type(exponent) is float and exponent == 0.5 and self.dtype != bool:
+                return ops.sqrt(self)
+        return Operand.__pow__(self, exponent)
 
     def __getitem__(self, key: Any) -> Any:
         return getitem(self, key)

@@ -33,6 +33,7 @@ Kind = Literal["elementwise", "reduction", "structural", "matrix", "mixing", "op
 MOST_TRACED = 1_000_000  # operations; each takes a few kilobytes to compile
 
 PRIMITIVES: dict[str, Primitive] = {}
+MARKERS: dict[str, Primitive] = {}  # these give their first operand as it is, and are there for the engine's sake
 _PLAIN = PYTHON_NUMBERS | {np.ndarray, np.float64, np.float32, np.int64, np.bool_}
 _ARITHMETIC = ("+", "-", "*", "//", "%", "**")
 _new = object.__new__
@@ -166,10 +167,9 @@ class Primitive:
         return node if mode.since is None else Node.as_key(node)
 
     def _join(self, traces: tuple[Trace, ...], node: Node) -> None:
-        for trace in traces:
-            trace.length += 1
-            if self.is_check:
-                trace.checks.append(node)
+        if self.is_check:
+            traces[-1].checks.append(node)
+        traces[0].length += 1
         if traces[0].length > MOST_TRACED:
             raise LimitError(
                 f"This function takes over {MOST_TRACED:,} operations, the most that jit and vmap record. Python's "
@@ -184,7 +184,7 @@ class Primitive:
     @property
     def is_declared(self) -> bool:
         """Whether this is one of the engine's own. A user's operation may share a name with one."""
-        return PRIMITIVES.get(self.name) is self
+        return self is PRIMITIVES.get(self.name) or self is MARKERS.get(self.name)
 
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"
@@ -199,7 +199,7 @@ class Primitive:
 
 
 def _declared(name: str) -> Primitive:
-    return PRIMITIVES[name]
+    return PRIMITIVES.get(name) or MARKERS[name]
 
 
 def declare(name: str, compute: Function, rules: Any = (), kind: Kind = "opaque", **options: Any) -> Primitive:
@@ -212,6 +212,11 @@ def declare(name: str, compute: Function, rules: Any = (), kind: Kind = "opaque"
 
 def elementwise(name: str, compute: Function, *rules: Rule | None, **options: Any) -> Primitive:
     return declare(name, compute, list(rules), "elementwise", **options)
+
+
+def marker(name: str, compute: Function, *rules: Rule | None, **options: Any) -> Primitive:
+    MARKERS[name] = Primitive(name, compute, list(rules), "elementwise", **options)
+    return MARKERS[name]
 
 
 identity = elementwise("identity", lambda x: x, lambda g, out, x: g)

@@ -62,7 +62,7 @@ def _layout(ours: Function, original: Any) -> _Layout:
     required = [name for name in positions if name not in defaults]
     alike = len(required)
     for a, b in zip(positions[alike:], _positional(own)[alike:]):
-        if a != b:
+        if a != b or defaults[a] is _NOT_GIVEN:
             break
         alike += 1
     return _Layout(positions, required, alike, defaults, taken)

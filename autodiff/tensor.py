@@ -26,7 +26,7 @@ class Tensor(Indexable):
     array([2., 4.])
     """
 
-    __slots__ = ("_users_gradient", "_zeros", "writer")
+    __slots__ = ("__weakref__", "_by_hand", "_users_gradient", "_zeros", "writer")
 
     def __init__(self, data: Any, label: str | None = None, requires_grad: bool = True, dtype: Any = None) -> None:
         if nodes_in(data):
@@ -68,6 +68,11 @@ class Tensor(Indexable):
     @grad.setter
     def grad(self, gradient: Any) -> None:
         self.gradient = None if gradient is None else self._own_gradient(self._fitted(gradient, "grad"))
+        self._by_hand = self.gradient
+
+    @property
+    def has_gradient_by_hand(self) -> bool:
+        return self.has_gradient and any(self.gradient is getattr(self, name, None) for name in ("_by_hand", "_zeros"))
 
     @property
     def has_gradient(self) -> bool:

@@ -59,6 +59,12 @@ def _as_float(number: Any) -> float:
     raise TypeError(f"A Value holds one real number, not the {type(number).__name__} {number!r:.60}. {fix}")
 
 
+class _ByHand(float):
+    """A gradient that the user set."""
+
+    __slots__ = ()
+
+
 class Value(Operand):
     """One number in a graph.
 
@@ -92,7 +98,11 @@ class Value(Operand):
 
     @grad.setter
     def grad(self, number: Any) -> None:
-        self.gradient = number if number is None or type(number) is float else _as_float(number)
+        self.gradient = None if number is None else _ByHand(number if type(number) is float else _as_float(number))
+
+    @property
+    def has_gradient_by_hand(self) -> bool:
+        return type(self.gradient) is _ByHand
 
     def assign(self, number: Any) -> None:
         """Set a new number, unchecked. For optimizers."""

@@ -13,7 +13,7 @@ from nn.choices import amount
 from nn.losses import METRICS, Loss, sse
 from nn.mlp import MLP, Layer
 from nn.optimizers import SGD, Adam, Optimizer
-from nn.schedules import Schedule
+from nn.schedules import Schedule, is_formula
 from nn.step import descend
 
 
@@ -46,7 +46,7 @@ class Learner(NamedTuple):
 class Block(NamedTuple):
     """Some epochs' random choices and the state they start from, which is enough to run them again."""
 
-    start: list[Any]
+    start: dict[Any, Any]
     streams: list[dict[str, Any]]
 
 
@@ -54,27 +54,31 @@ class Epochs:
     def __init__(self, learner: Learner, batching: Batching, schedule: Schedule | None, backend: str) -> None:
         self.learner, self.batching, self.schedule, self.backend = learner, batching, schedule, backend
         self._state = learner.optimizer.state()
-        self._is_all_ours = learner.is_all_ours()
+        # Any other schedule may set, or read, what the steps use. It is called just before its epoch.
+        self._plans_ahead = schedule is None or is_formula(schedule)
+        self._is_all_ours = learner.is_all_ours() and self._plans_ahead
         self._loop: Any = None
+        self._loop_is_for: Any = None
 
     @property
-    def can_rewind(self) -> bool:
-        """Whether a block that is run again gives the same. Users' code that could not be traced may not."""
-        return self._is_all_ours or self._loop.backend != "eager"
+    def can_run_ahead(self) -> bool:
+        """Whether a block may have several epochs, and so be run again. Code that could not be traced may not."""
+        return self._is_all_ours or (self._plans_ahead and self._loop.backend != "eager")
 
-    def checkpoint(self) -> list[Any]:
-        return [ad.value_of(node) for node in self._state]
+    def checkpoint(self) -> dict[Any, Any]:
+        return {node: ad.value_of(node) for node in (*self._state, *self.learner.optimizer.memory.values())}
 
-    def restore(self, checkpoint: list[Any]) -> None:
-        for node, numbers in zip(self._state, checkpoint):
-            node.assign(numbers)
+    def restore(self, checkpoint: dict[Any, Any]) -> None:
+        """What the optimizer has only since begun to remember goes back to zero."""
+        later = [node for node in self.learner.optimizer.memory.values() if node not in checkpoint]
+        ad.assign_all(checkpoint | {node: np.zeros(node.shape, node.dtype) for node in later})
 
     def plan(self, first: int, count: int) -> Block:
         """The next `count` epochs, from the one numbered `first`."""
+        factors = [float(self.schedule(first + i)) for i in range(count)] if self.schedule else []
         streams = self.batching.draw(count, with_seeds=bool(getattr(self.learner.model, "dropout", 0)))
-        if self.schedule:
-            factors = [amount("The schedule's factor", float(self.schedule(first + i))) for i in range(count)]
-            rates = self.learner.optimizer.lr * np.array(factors)[:, None]
+        if factors:
+            rates = self.learner.optimizer.lr * np.array([[amount("The schedule's factor", x)] for x in factors])
             for batches, stream in zip(self.batching.stages, streams):
                 if batches.training:
                     stream["lr"] = rates.repeat(batches.repeats, axis=1)
@@ -82,7 +86,8 @@ class Epochs:
 
     def run(self, block: Block, count: int) -> dict[str, Any]:
         """Run the block's first `count` epochs from its start, and return each score's curve."""
-        self._loop = self._loop or self._new_loop(block)
+        if (names := list(map(list, block.streams))) != self._loop_is_for:  # a schedule may switch dropout on
+            self._loop, self._loop_is_for = self._new_loop(block), names
         self.restore(block.start)
         found = self._loop.run(count, [[x[:count] for x in stream.values()] for stream in block.streams])
         curves: dict[str, Any] = {}

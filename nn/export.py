@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import autodiff as ad
 from nn.extras import optional
 from nn.mlp import MLP
 from nn.storage import activation_names, network_of
+from nn.tables.cells import number
 from nn.tables.encodings import CYCLES, Categories, Dates, Encoding
 from nn.tables.model import TableModel
 
@@ -109,6 +111,12 @@ def to_onnx(model: Any, path: str | os.PathLike[str], dtype: Any = None) -> None
     ad.write_atomically(path, g.serialized())
 
 
+def is_exported_file(path: Path) -> bool:
+    """Whether the file begins as those from `to_onnx` do: with the version, and then the producer's name."""
+    with open(path, "rb") as file:
+        return file.read(13)[2:] == b"\x12\x09glassgrad"
+
+
 def _layers(g: _Graph, network: MLP, x: str) -> list[str]:
     outputs = []
     for layer, activation in zip(network.layers, activation_names(network)):
@@ -124,7 +132,8 @@ def _table_model(g: _Graph, model: TableModel) -> None:
         window = g.input(model.names[0], float, sizes[0], doc="the latest values, oldest first, with no gaps")
         x = g.cast(g("Div", g("Sub", window, center), scale))
     else:
-        x = g("Concat", *(g.cast(part) for encoding in model.inputs for part in _encoded(g, encoding)), axis=1)
+        codes = [found[0] for word in model.missing if (found := number(word, model.decimal or "."))]
+        x = g("Concat", *(g.cast(part) for encoding in model.inputs for part in _encoded(g, encoding, codes)), axis=1)
     layers = _layers(g, model.network, x)
 
     if model.classes:
@@ -141,8 +150,8 @@ def _table_model(g: _Graph, model: TableModel) -> None:
         g.output("code", layers[model.code_layer], g.dtype, sizes[model.code_layer + 1])
 
 
-def _encoded(g: _Graph, encoding: Encoding) -> list[str]:
-    """One column's share of the network's inputs, as `encoding.encode` makes it."""
+def _encoded(g: _Graph, encoding: Encoding, codes: list[float]) -> list[str]:
+    """One column's share of the network's inputs, as `encoding.encode` makes it. The numbers in `codes` are blanks."""
     if isinstance(encoding, Categories):
         places = {text: place for place, spellings in enumerate(encoding.spellings) for text in spellings}
         texts = g.input(encoding.name, object, doc=f"one of {list(places)}; any other text counts as blank")
@@ -153,6 +162,8 @@ def _encoded(g: _Graph, encoding: Encoding) -> list[str]:
     meaning = "days since 1970-01-01" if isinstance(encoding, Dates) else "".join(encoding.unit).strip() or "a number"
     column = g("Unsqueeze", g.input(encoding.name, float, doc=f"{meaning}, or nan for a blank"), np.array([1]))
     blank = g("IsNaN", column)
+    for code in () if isinstance(encoding, Dates) else codes:
+        blank = g("Or", blank, g("Equal", column, np.float64(code)))
     values = g("Where", blank, np.float64(encoding.fill), column)
     parts = [g("Div", g("Sub", values, np.float64(encoding.center)), np.float64(encoding.scale))]
     if encoding.marks_blanks:

@@ -12,7 +12,7 @@ import autodiff as ad
 from nn import plots
 from nn.activations import activation_function, activation_name
 from nn.losses import Loss, loss_function
-from nn.mlp import MLP, Layer
+from nn.mlp import MLP, Layer, check_standard
 from nn.samples import checked_samples
 
 _FLAT = 0.1  # of the activation's steepest slope
@@ -79,6 +79,7 @@ def gradient_flow(model: MLP, x: Any, y: Any, loss: str | Loss = "mse") -> Gradi
     """
     if not isinstance(model, MLP):
         raise TypeError(f"gradient_flow got a {type(model).__name__}. Pass an nn.MLP.")
+    check_standard(model, "gradient_flow goes through the layers one by one", "Call backward(), and read each .grad.")
     function = loss_function(loss, model)
     x, y = checked_samples(x, y, model, function)
     outputs = model.activations(x)

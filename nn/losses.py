@@ -16,6 +16,9 @@ from nn.choices import named
 
 Loss = Callable[[Any, Any], Any]
 
+_FLOAT = np.dtype(float)
+_SLACK = 0.02  # on the sum of a row of probabilities, which may have been rounded to two digits
+
 
 def _entries(output: Any) -> Any:
     """Lists of `Value`s stay apart, in an array of objects: stacking them would lose their logits."""
@@ -50,6 +53,8 @@ def _one_over(count: int) -> float:
 def _paired(name: str, output: Any, target: Any) -> tuple[Any, Any]:
     """Output and target in one shape. Broadcasting them would silently compare every output with every target."""
     output, target = _entries(output), ad.as_data(target)
+    if getattr(output, "dtype", _FLOAT).kind in "iub":  # a difference of short integers would wrap around
+        output = ad.astype(output, float)
     ours, theirs = getattr(output, "shape", ()), getattr(target, "shape", ())
     if ours != theirs:
         if ours != (*theirs, 1) and theirs != (*ours, 1):
@@ -111,13 +116,16 @@ def mae(output: Any, target: Any) -> Any:
 @ad.composition
 @np.errstate(divide="ignore")
 def bce(output: Any, target: Any) -> Any:
-    """The mean binary cross-entropy of probabilities. It stays finite for a sigmoid's direct output.
+    """The mean binary cross-entropy of probabilities. It stays finite for a sigmoid's output.
 
     >>> nn.bce(Value(-1000.0).sigmoid(), 1).data
     1000.0
     """
     output, target = _paired("bce", output, target)
     check_probabilities("bce", target)
+    if not _comes_from(output, "sigmoid"):
+        message = "bce takes probabilities, but got the output {}.\nIf these are logits, pass ad.sigmoid(logits)."
+        ad.forbid(_is_no_probability, _as_numbers(output), message)
     return _total(_binary_log_likelihood, output, target, -_one_over(getattr(output, "size", 1)))
 
 
@@ -134,6 +142,8 @@ def cross_entropy(output: Any, target: Any) -> Any:
         check_probabilities("cross_entropy", target)
     else:
         target = _is_class("cross_entropy", output, target)
+    if not _comes_from(output, "softmax") or output.params["axis"] not in (-1, (output.ndim - 1,)):
+        _check_rows(_as_numbers(output))
     samples = math.prod(output.shape[:-1])
     return _total(_log_likelihood, *_paired("cross_entropy", output, target), -_one_over(samples))
 
@@ -161,31 +171,49 @@ def _is_class(name: str, output: Any, target: Any) -> Any:
             f"{name} got outputs of shape {shape} and targets of shape {given}.\n"
             "Pass one class index, or one one-hot row, per row of the input."
         )
-    if isinstance(target, ad.Node):
-        check_classes(name, target.value, classes)
-        # A compiled step sees only the targets that it was traced on. A later bad one becomes an index out of range.
-        counts = ad.greater_equal(target, 0)
-        valid = counts & (ad.floor(target) == target) if target.dtype.kind == "f" else counts
-        target = ad.take(np.arange(classes), ad.astype(ad.where(valid, target, classes), int))
     one_hot = ad.reshape(target, (*samples, 1)) == np.arange(classes)
-    if not isinstance(target, ad.Node) and np.count_nonzero(one_hot) < math.prod(samples):
+    if isinstance(target, ad.Node) or np.count_nonzero(one_hot) < math.prod(samples):
         check_classes(name, target, classes)
     return one_hot
 
 
 def check_classes(name: str, target: Any, classes: int) -> None:
-    if np.count_nonzero(bad := (target < 0) | (target >= classes) | (target % 1 != 0)):
-        raise ValueError(
-            f"{name} got the class {np.extract(bad, target)[0]}, for a network with {classes} outputs.\n"
-            f"Number the classes from 0 to {classes - 1}, or give the network one output per class."
-        )
+    def is_no_class(x: Any) -> Any:
+        outside = (x < 0) | (x >= classes)
+        return outside | (ad.floor(x) != x) if np.result_type(x).kind == "f" else outside
+
+    message = (
+        f"{name} got the class {{}}, for a network with {classes} outputs.\n"
+        f"Number the classes from 0 to {classes - 1}, or give the network one output per class."
+    )
+    ad.forbid(is_no_class, target, message)
+
+
+def _is_no_probability(x: Any) -> Any:
+    return (x < 0) | (x > 1)
 
 
 def check_probabilities(name: str, target: Any) -> None:
-    if isinstance(target, ad.Node):
-        target = target.value  # in a compiled step, the targets that it was traced on
-    if np.count_nonzero(bad := (target < 0) | (target > 1)):
-        raise ValueError(f"{name} got the target {np.extract(bad, target)[0]}. Pass targets from 0 to 1.")
+    ad.forbid(_is_no_probability, target, name + " got the target {}. Pass targets from 0 to 1.")
+
+
+def _check_rows(output: Any) -> None:
+    cause = "cross_entropy takes rows of probabilities, but"
+    fix = "If these are logits, as PyTorch takes them, pass ad.softmax(logits)."
+    ad.forbid(lambda p: p < 0, output, f"{cause} got the output {{}}.\n{fix}")
+    totals = ad.sum(output, -1)
+    ad.forbid(lambda x: (x < 1 - _SLACK) | (x > 1 + _SLACK), totals, f"{cause} a row adds up to {{:.4g}}.\n{fix}")
+
+
+def _comes_from(output: Any, activation: str) -> bool:
+    """Whether `output` is that activation's own result, which needs no check."""
+    primitive = getattr(output, "primitive", None)
+    return bool(primitive and primitive.name == activation and primitive.is_declared and output.value is output.seen[0])
+
+
+def _as_numbers(output: Any) -> Any:
+    """Separate `Value`s as one array, to be checked."""
+    return ad.as_operand(output) if type(output) is np.ndarray else output
 
 
 LOSSES: dict[str, Loss] = {"sse": sse, "mse": mse, "mae": mae, "bce": bce, "cross_entropy": cross_entropy}

@@ -50,7 +50,7 @@ class Layer:
         if type(x) is not np.ndarray and ad.loses_gradient(x):
             return self(x)
         weight = ad.peek(self.weight)
-        net = x.dot(weight) if x.ndim < 3 else x @ weight  # dot is the quicker, where it can use BLAS
+        net = x.dot(weight) if x.ndim < 3 and len(weight) > 1 else x @ weight  # dot is the quicker, and there the same
         return ad.peek(self.activate(net if self.bias is None else net + ad.peek(self.bias)))
 
     def parameters(self) -> list[ad.Tensor]:
@@ -194,6 +194,15 @@ class MLP:
 
     def __repr__(self) -> str:
         return f"MLP({self.sizes}, activations={[activation_name(layer.activation) for layer in self.layers]})"
+
+
+def check_standard(model: MLP, cause: str, fix: str) -> None:
+    """Refuse a network that is more than its layers' weights and activations, for those who go by these alone."""
+    parts: list[tuple[Any, type]] = [(model, MLP), *((layer, Layer) for layer in model.layers)]
+    for part, standard in parts:
+        for name in ("__call__", "_checked", "activations", "net", "activate", "predict", "parameters"):
+            if name in vars(standard) and getattr(getattr(part, name, None), "__func__", 0) is not vars(standard)[name]:
+                raise TypeError(f"{cause}, and {type(part).__name__} has a {name} of its own.\n{fix}")
 
 
 def predicted(forward: Any, x: Any) -> Any:

@@ -143,10 +143,25 @@ class Adam(Optimizer):
             new[node] = beta * read(node) + (1 - beta) * sample
             return new[node]
 
+        def corrected(mean_shortfall: Any, square_shortfall: Any) -> tuple[Any, Any]:
+            root = ad.sqrt(square_shortfall)
+            return lr * root / mean_shortfall, self.eps * root
+
         # Averages that start at zero fall short by the factor 1 - beta**steps, which is the average of ones.
-        root = ad.sqrt(average("square shortfall", self.count, 1.0, self.betas[1]))
-        rate = lr * root / average("mean shortfall", self.count, 1.0, self.betas[0])
+        usual = corrected(
+            average("mean shortfall", self.count, 1.0, self.betas[0]),
+            average("square shortfall", self.count, 1.0, self.betas[1]),
+        )
+        # Each parameter goes by its own number of steps. Only one that has missed some needs a count of its own.
+        for p in self.parameters if len(gradients) < len(self.parameters) else ():
+            if p not in gradients:
+                missed = self.memory.setdefault(("missed", p), _zeros_like(self.count))
+                new[missed] = read(missed) + 1
         for p, g in gradients.items():
+            rate, eps = usual
+            if ("missed", p) in self.memory:
+                steps = read(self.count) + 1 - read(self.memory["missed", p])
+                rate, eps = corrected(*(1 - beta**steps for beta in self.betas))
             mean, square = average("mean", p, g, self.betas[0]), average("square", p, g * g, self.betas[1])
-            new[p] = read(p) - rate * mean / (ad.sqrt(square) + self.eps * root)
+            new[p] = read(p) - rate * mean / (ad.sqrt(square) + eps)
         return new

@@ -80,7 +80,7 @@ class Run:
             self._back_to_best = functools.partial(self.epochs.run, block, best + 1)
 
     def _next_length(self, length: int, seconds: float) -> int:
-        if not self.epochs.can_rewind:
+        if not self.epochs.can_run_ahead:
             return 1
         # With a rule, blocks grow no faster than the run, so that little is computed in vain when it fires.
         grown = length * (2 if self.rules.any else 1000)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
+import autodiff as ad
 from nn import losses
 from nn.choices import amount, count, named
 from nn.extras import optional
@@ -22,6 +23,32 @@ from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E40
 
 _ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid"}
 _FLOATS = [np.float64, np.float32]
+
+
+class _Weights(list[Any]):
+    """The arrays of some tensors. Setting an item sets the tensor."""
+
+    def __init__(self, tensors: list[ad.Tensor]) -> None:
+        super().__init__(tensor.data for tensor in tensors)
+        self._tensors = tensors
+
+    def __setitem__(self, key: Any, new: Any) -> None:
+        arrays = list(self)
+        arrays[key] = new
+        if [np.shape(array) for array in arrays] != [tensor.shape for tensor in self._tensors]:
+            self._refuse()
+        for tensor, array in zip(self._tensors, arrays):
+            tensor.data = array
+        super().__setitem__(slice(None), [tensor.data for tensor in self._tensors])
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        shapes = [tensor.shape for tensor in self._tensors]
+        raise ad.ShapeError(f"This network's arrays have the shapes {shapes}. Set each to an array of its own shape.")
+
+    append = extend = insert = pop = remove = clear = reverse = sort = __delitem__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # a copy is a plain list
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -94,8 +121,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             self.loss_curve_: list[float] = []
         if fresh or rule:
             self._optimizer = self._new_optimizer()
-        done, rows = len(self.loss_curve_), len(X)
-        schedules = {"constant": None, "invscaling": lambda epoch: ((done + epoch) * rows + 1) ** -self.power_t}
+        done, rows, power = len(self.loss_curve_), len(X), self.power_t
+        schedules = {"constant": None, "invscaling": lambda epoch: ((done + epoch) * rows + 1) ** -power}
         schedule = named("learning_rate", self.learning_rate, schedules)
         self.history_ = fit(
             self.network_,
@@ -139,7 +166,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         elif self.network_.output == "sigmoid":
             loss = losses.bce(output, target) * columns
         else:
+            # scikit-learn descends on the sum over the outputs, and reports their mean.
             loss = losses.sse(output, target) / rows
+            loss = loss - ad.stop_gradient(loss) * (1 - 1 / columns)
         if not amount("alpha", self.alpha):
             return loss
         squares = sum((layer.weight * layer.weight).sum() for layer in self.network_.layers)
@@ -151,11 +180,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def coefs_(self) -> list[Any]:
-        return [layer.weight.data for layer in self.network_.layers]
+        return _Weights([layer.weight for layer in self.network_.layers])
+
+    @coefs_.setter
+    def coefs_(self, arrays: list[Any]) -> None:
+        self.coefs_[:] = arrays
 
     @property
     def intercepts_(self) -> list[Any]:
-        return [layer.bias.data for layer in self.network_.layers if layer.bias is not None]
+        return _Weights([layer.bias for layer in self.network_.layers if layer.bias is not None])
+
+    @intercepts_.setter
+    def intercepts_(self, arrays: list[Any]) -> None:
+        self.intercepts_[:] = arrays
 
 
 class MLPClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

@@ -63,4 +63,4 @@ def train_step(
         dropout_seed = ad.astype(optimizer.count, int) * 2**20 + first_seed if getattr(model, "dropout", 0) else None
         return descend(model, function, optimizer, x, y, dropout_seed)[1:]
 
-    return ad.jit(step, backend, updates=True)
+    return ad.jit(step, backend, updates=True, as_data=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -12,9 +13,9 @@ import numpy as np
 import autodiff as ad
 from nn.activations import ACTIVATIONS
 from nn.extras import optional
-from nn.mlp import MAX_WEIGHTS, MLP, Layer, checked_sizes
+from nn.mlp import MAX_WEIGHTS, MLP, Layer, check_standard, checked_sizes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 is the same without the checksum
 
 
 class ModelFileError(ValueError):
@@ -29,6 +30,7 @@ def network_of(model: Any) -> MLP:
             f"Got {type(model).__name__} for a model. Pass an nn.MLP, a model from nn.tables.train or nn.load, "
             "or a fitted estimator's `network_`."
         )
+    check_standard(network, "A file holds no code", "Store the arrays of model.parameters() yourself.")
     return network
 
 
@@ -54,17 +56,39 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     network = network_of(model)
     table = None if model is network else model.description()
     description = {"activations": activation_names(network), "dropout": network.dropout, "table": table}
-    tensors = {
-        f"layers.{i}.{name}": np.ascontiguousarray(ad.value_of(parameter))
-        for i, layer in enumerate(network.layers)
-        for name, parameter in zip(("weight", "bias"), layer.parameters())
-    }
-    metadata = {"format_version": str(FORMAT_VERSION), "glassgrad": json.dumps(description)}
+    if len({parameter.dtype for parameter in network.parameters()}) > 1 or network.dtype.itemsize > 8:
+        raise ValueError("A model file holds floats of one size, up to 64 bits. Give every layer the same such dtype.")
+    text = json.dumps(description)
+    tensors = _tensors(network)
+    metadata = {"format_version": str(FORMAT_VERSION), "glassgrad": text, "sha256": _checksum(text, tensors)}
     ad.write_atomically(path, _with_sorted_header(optional("safetensors.numpy", "files").save(tensors, metadata)))
 
 
+def _tensors(network: MLP) -> dict[str, Any]:
+    return {
+        f"layers.{i}.{name}": np.ascontiguousarray(ad.value_of(parameter), parameter.dtype.newbyteorder("<"))
+        for i, layer in enumerate(network.layers)
+        for name, parameter in zip(("weight", "bias"), layer.parameters())
+    }
+
+
+def _checksum(description: str, tensors: dict[str, Any]) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name, tensor in tensors.items():
+        digest.update(name.encode())
+        digest.update(tensor)
+    return digest.hexdigest()
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether the file begins as one of ours does, damaged or not."""
+    with open(path, "rb") as file:
+        start = file.read(4096)
+    return start[8:].startswith(b'{"__metadata__":{"format_version"') and b'"glassgrad"' in start
+
+
 def _with_sorted_header(contents: bytes) -> bytes:
-    """safetensors writes the metadata in a random order, and the same model should always have the same checksum."""
+    """safetensors writes the metadata in a random order, and the same model should always give the same bytes."""
     length = int.from_bytes(contents[:8], "little")
     header = json.dumps(json.loads(contents[8 : 8 + length]), sort_keys=True, separators=(",", ":"))
     return b"".join([contents[:8], header.encode().ljust(length), memoryview(contents)[8 + length :]])
@@ -82,8 +106,12 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise FileNotFoundError(f"There is no file {path}. Give the path of a model from nn.save or mlp train -o.")
     try:
         with safetensors.safe_open(file, "numpy") as contents:
-            description = _description(path, contents.metadata() or {})
+            metadata = contents.metadata() or {}
+            description = _description(path, metadata)
             network = _network(contents, description["activations"], description["dropout"])
+        has_checksum = "sha256" in metadata or int(metadata["format_version"]) > 1
+        if has_checksum and metadata["sha256"] != _checksum(metadata["glassgrad"], _tensors(network)):
+            raise ValueError("its contents do not match its checksum")
         if description["table"] is None:
             return network
         from nn.tables.model import TableModel

@@ -14,6 +14,7 @@ from autodiff.checking.report import GradientError, UncheckableError
 from autodiff.checking.subjects import Recorded, shape_advice
 from autodiff.graph import ordered
 from autodiff.node import Node, shape_of
+from autodiff.ops.kinks import bend
 
 MAX_NODES = 500
 
@@ -59,7 +60,7 @@ def blame(nodes: Sequence[Node], order: int = 1) -> tuple[Node, Survey] | None:
     turns: Counter[Any] = Counter()
     ranks = {}
     for node in nodes:
-        if node.primitive is not None:
+        if node.primitive is not None and node.primitive is not bend:  # its rules are right only with its neighbours'
             turns[node.primitive] += 1
             ranks[node] = turns[node.primitive] / (10 if is_custom(node) else 1)
     for node in sorted(ranks, key=ranks.__getitem__)[:MAX_NODES]:

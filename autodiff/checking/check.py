@@ -13,9 +13,15 @@ from autodiff.checking.probes import RIGHT, UNDECIDABLE, WRONG, Survey
 from autodiff.checking.report import MAX_LISTED, VERDICTS, GradientError, Report, UncheckableError, listed
 from autodiff.checking.slips import findings, mismatches
 from autodiff.checking.subjects import Handwritten, Recorded
+from autodiff.checking.twins import check_narrow_twin, check_plain_twin
 from autodiff.mode import changed_mode
 from autodiff.node import Node
 from autodiff.primitive import Function
+
+_CONSTANT_SUM = (
+    "grad is the gradient of the sum of the outputs, and that sum is constant.\n"
+    "Check np.sum(weights * f(x)) for some random weights, and give grad those as its incoming gradient."
+)
 
 
 def gradcheck(
@@ -75,6 +81,7 @@ def _check_engine(f: Function, point: Point, highest: int) -> Report:
     surveys: list[Survey] = []
     first = Recorded(f, point)
     check_shapes(first)
+    check_plain_twin(first)
     for order in range(1, highest + 1):
         try:
             subject = first if order == 1 else Recorded(f, point, order)
@@ -117,10 +124,14 @@ def _failure(surveys: list[Survey], blamed: tuple[Node, Survey] | None, graph: R
 def _passed(surveys: list[Survey], highest: int = 1) -> Report:
     report = _report(surveys, highest)
     if not np.any(surveys[0].verdicts == RIGHT):
+        if surveys[0].has_constant_sum:
+            raise UncheckableError(f"Nothing was checked: {_CONSTANT_SUM}")
         raise UncheckableError(
             "Nothing was checked: finite differences can decide no entry here. The function jumps, has no finite "
-            "slope, or changes by less than its own rounding.\nCheck at another point."
+            "slope, or changes by less than its own rounding.\n"
+            "Check at another point, and keep float32 and round out of the function."
         )
+    check_narrow_twin(surveys[0].subject)
     return report
 
 
@@ -153,9 +164,8 @@ def _notes(surveys: list[Survey], verdicts: Any) -> Iterator[str]:
     if first.by_directions:
         yield f"{len(first.singles)} entries were checked one by one, and the rest along random directions."
     if np.any(verdicts == UNDECIDABLE) and not np.any(verdicts == WRONG):
-        yield (
-            f"Undecidable: {names(np.flatnonzero(verdicts == UNDECIDABLE))}. The function is undefined there, jumps, "
-            "has several kinks, or changes by less than its rounding."
-        )
+        usual = "The function is undefined there, jumps, has several kinks, or changes by less than its rounding."
+        reason = f"There {_CONSTANT_SUM}" if first.has_constant_sum else usual
+        yield f"Undecidable: {names(np.flatnonzero(verdicts == UNDECIDABLE))}. {reason}"
     if point.integers:
         yield f"Held constant, being integers: {listed(point.integers)}. To check them, pass floats."

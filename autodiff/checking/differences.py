@@ -16,8 +16,8 @@ EPSILON = float(np.finfo(float).eps)
 _EVEN = np.array([[2], [4], [6]])  # the powers of the step in the error of a central difference
 _SAFETY = 8  # an error estimate is a sample, not a bound
 _NOISE_SAMPLES = 10  # the finest rungs serve only to measure the noise
-_DECISIVE = 0.1  # a slope that is known less well than this confirms no claim
-_NEGLIGIBLE = 1e-6  # of the function's own scale: this close to zero, a slope needs no relative accuracy
+DECISIVE = 0.1  # a slope that is known less well than this confirms no claim
+NEGLIGIBLE = 1e-6  # of the function's own scale: this close to zero, a slope needs no relative accuracy
 
 
 class Slopes(NamedTuple):
@@ -85,7 +85,7 @@ class Ladder:
 
         measured = np.isfinite(slopes.error)
         relative_to = np.fmax(np.abs(slopes.middle) + slopes.gap, size)
-        sharp = measured & (slopes.error <= np.fmax(_DECISIVE * relative_to, _NEGLIGIBLE * self.scale))
+        sharp = measured & (slopes.error <= np.fmax(DECISIVE * relative_to, NEGLIGIBLE * self.scale))
         # The last step alone may see a slope far steeper than the rest do: that of sqrt at 0, or of a saw's tooth.
         steep = np.abs(self.last_secant) > 100 * (np.abs(self.best.middle) + self.best.error)
         vertical = steep & (claims == self.last_secant * np.inf)
@@ -104,7 +104,7 @@ class Ladder:
         contradicts = np.abs(middle - self.best.middle) + gap > error + self.best.gap + self.best.error
         finer = np.arange(len(error))[:, None] > self.choice
         # Coarser rungs are heard only if what the finer ones see could be the stairs that rounding makes.
-        smooth = (gap == 0) & (error <= np.where(self.still, 0.1, _NEGLIGIBLE) * np.abs(middle))
+        smooth = (gap == 0) & (error <= np.where(self.still, 0.1, NEGLIGIBLE) * np.abs(middle))
         return contradicts & (finer | smooth) & Slopes(middle, gap, error + slack).admit(claims)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autodiff import tree
-from autodiff.node import Node, leaf, value_of
+from autodiff.errors import UnsupportedError
+from autodiff.foreign import foreign_error, is_foreign
+from autodiff.node import VARIABLE, Node, leaf, value_of
 from autodiff.operands import real_array
 from autodiff.primitive import Function
 
@@ -51,6 +54,7 @@ class Point:
         parts, size, nodes = [np.zeros(0)], 0, set()
         for (name, source, argument, place), kind in zip(found, kinds):
             if kind in wanted and not (_is_parameter(source) and source in nodes):
+                _refuse_foreign(name, type(source))
                 label = source.label if isinstance(source, Node) else None
                 name = str(label) if label and labels[label] == 1 and label not in names else name
                 numbers = real_array(value_of(source))
@@ -81,7 +85,7 @@ class Point:
 
     @contextmanager
     def moved_to(self, x: Any, as_nodes: bool) -> Iterator[tuple[tuple[Any, ...], list[Any]]]:
-        """The arguments with the numbers in `x`, and each variable in them.
+        """The arguments with the numbers in `x`, in its type, and each variable in them.
 
         Leaf nodes are varied in place and put back afterwards, because a function may reach them through its model.
         """
@@ -94,12 +98,15 @@ class Point:
                 if _is_parameter(source):
                     saved.append((source, source.value, source.writer, source.gradient))
                     _set(source, float(numbers) if scalar else numbers.copy(), None, None)
+                if isinstance(source, np.generic) or (scalar and not as_nodes):
+                    numbers = numbers[()]
                 if not as_nodes:
-                    inputs.append(numbers[()] if scalar else numbers)
+                    inputs.append(numbers)
                 elif _is_parameter(source):
                     inputs.append(source)
                 else:
                     inputs.append(leaf(float(numbers) if scalar else numbers, variable.name, requires_grad=True))
+                    inputs[-1].params = VARIABLE
                 if variable.place is not None:
                     leaves[variable.place] = inputs[-1]
             if not as_nodes:
@@ -108,6 +115,16 @@ class Point:
         finally:
             for state in saved:
                 _set(*state)
+
+
+def _refuse_foreign(name: str, kind: type) -> None:
+    if is_foreign(kind) and hasattr(kind, "__dlpack__") and not issubclass(kind, np.ndarray):
+        raise UnsupportedError(
+            f"{name} is a tensor of {kind.__module__.partition('.')[0]}, whose own gradient gradcheck cannot check.\n"
+            "Pass NumPy arrays, as from x.detach().numpy() or np.asarray(x), and that library's gradient as grad=."
+        )
+    if is_foreign(kind):
+        raise foreign_error(kind)
 
 
 def _set(node: Any, value: Any, writer: str | None, gradient: Any) -> None:
@@ -130,6 +147,8 @@ def _kind(x: Any) -> str:
         return x.dtype.kind if x.requires_grad else "O"
     if not isinstance(x, int | float | complex) and not hasattr(x, "__array__"):
         return "O"
+    if is_foreign(type(x)):
+        return "i" if re.search("int|bool", str(getattr(x, "dtype", ""))) else "f"
     return "O" if np.asarray(x).dtype.kind in "US" else real_array(x).dtype.kind
 
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.checking.differences import Ladder, Slopes, root_sum_square
+from autodiff.checking.differences import DECISIVE, NEGLIGIBLE, Slopes, root_sum_square
+from autodiff.checking.lines import Line
 from autodiff.checking.subjects import Subject
 
 UNDECIDABLE, RIGHT, WRONG = range(3)
@@ -19,10 +20,10 @@ MAX_ENTRIES_ONE_BY_ONE = 200
 _MAX_GROUPS = 16  # past this many arrays, directions run through all of them at once
 _SAMPLES = 4  # entries of a large array that are probed alone, beside its extremes
 _SPARE_SPLITS = 4  # of directions that are undecidable, or that showed a fault which no entry has
-_FIRST_STEP = 11 / 4  # few bits, so that x + h is exact; no power of two, so that it misses round numbers
 _SHORT_LADDERS = (range(3, 13), range(3, 25))
 _RUNGS = 46  # from a number's own size down to some tens of its last digit
 _ENOUGH = 3e-8  # a claim that is confirmed to this relative error needs no finer steps
+_FLAT_ENOUGH = 1e-3  # a function that stands still has the slope 0 only if rounding could hide no more than this
 _NUDGES = 32
 
 
@@ -35,6 +36,7 @@ class Probe(NamedTuple):
     slopes: Slopes
     wrong: Any  # for each seed
     verdict: int
+    is_flat: bool  # no step moved any output
 
     def is_blurred(self) -> bool:
         """Whether an error of 1e-6 in the largest claim could have gone unseen."""
@@ -49,6 +51,7 @@ class Survey:
         self.subject, self.x = subject, subject.point.x
         self.verdicts = np.full(self.x.size, UNDECIDABLE)
         self.singles: dict[int, Probe] = {}
+        self.has_constant_sum = False  # along some line, though the outputs move
         self._random = np.random.default_rng(0)
         self.by_directions = self.x.size > MAX_ENTRIES_ONE_BY_ONE
         everything = np.arange(self.x.size)
@@ -84,13 +87,15 @@ class Survey:
         blocks = [entries] if len(entries) else []
         while True:
             for block in blocks:
-                verdict = self._probe_entry(int(block[0])) if len(block) == 1 else self._probe_block(block)
-                if len(block) == 1 and verdict == WRONG:
-                    return
-                if verdict == RIGHT:
-                    self.verdicts[block] = RIGHT
-                elif len(block) > 1:
+                if len(block) == 1:
+                    if self._probe_entry(int(block[0])) == WRONG:
+                        return
+                    continue
+                verdict, unseen = self._probe_block(block)
+                if verdict != RIGHT:
                     (suspects if verdict == WRONG else unclear).append(block)
+                elif 0 < len(unseen) < len(block):
+                    blocks.append(unseen)  # without the large entries, the small ones show
             fresh = bool(suspects) and any(suspects[-1] is block for block in blocks)
             spare -= not fresh
             if spare < 0 or not (suspects or unclear):
@@ -104,59 +109,56 @@ class Survey:
         self.verdicts[entry] = verdict = self.singles[entry].verdict
         return verdict
 
-    def _probe_block(self, entries: Any) -> int:
-        sizes, verdict = np.abs(self.x[entries]), UNDECIDABLE
+    def _probe_block(self, entries: Any) -> tuple[int, Any]:
+        """The verdict on the whole, and the entries whose share of it is too small to have shown an error."""
+        subject, sizes, verdict = self.subject, np.abs(self.x[entries]), UNDECIDABLE
+        seen = settled = np.zeros(len(entries), bool)
         # Steps in proportion to each entry suit functions like log; steps of about 1 suit functions like 1 + x.
         for reach in [sizes] * bool(0 < sizes.min() < 0.5) + [np.maximum(sizes, 1)]:
             direction = reach * self._random.uniform(0.5, 1, len(entries)) * self._random.choice([-1, 1], len(entries))
             probe = self._probe(entries, direction)
             if probe.verdict == WRONG:
-                return WRONG
-            verdict = verdict if probe.slopes.gap.any() else max(verdict, probe.verdict)
-        return verdict
+                return WRONG, entries
+            if probe.verdict == RIGHT and not probe.slopes.gap.any():
+                verdict, error = RIGHT, probe.slopes.error[:, None]
+                seen = seen | (error <= DECISIVE * np.abs(subject.claims[:, entries] * direction)).any(0)
+                scale = np.minimum(np.abs(subject.seeds) @ np.abs(np.where(subject.finite, subject.y, 0)), 1)[:, None]
+                negligible = (error * np.maximum(sizes, 1) <= NEGLIGIBLE * scale * reach).any(0)
+                settled = settled | seen | negligible | probe.is_flat
+        self.verdicts[entries[settled]] = RIGHT
+        return verdict, entries[~seen]
 
     def _probe(self, entries: Any, direction: Any) -> Probe:
         subject, start = self.subject, self.x[entries]
         terms = subject.claims[:, entries] * direction
         claims, size = terms.sum(1), root_sum_square(terms)
         slack = max(1e-11, 16 * subject.epsilon) * size
-        changes: dict[float, Any] = {}
-        moved = np.zeros(subject.y.size, bool)
-
-        def change(step: float) -> Any:
-            x = self.x.copy()
-            x[entries] = start + step * direction
-            difference = np.where(subject.finite, subject.values(x) - subject.y, 0)
-            moved[np.abs(difference) > 0] = True
-            lost = ~np.isfinite(difference)
-            if not lost.any():
-                return subject.seeds @ difference
-            return np.where(subject.seeds[:, lost].any(1), np.nan, subject.seeds @ np.where(lost, 0, difference))
-
-        def ladder(rungs: range, inner_rounding: Any = 0) -> Ladder:
-            steps = _FIRST_STEP * 0.5 ** np.array(rungs)
-            changes.update({step: (change(step), change(-step)) for step in steps if step not in changes})
-            # An output that no step has moved adds no noise to a sum in which others move.
-            counted = np.where(subject.seeds[:, moved].any(1)[:, None], moved, True)
-            rounding = subject.output_epsilon * root_sum_square(subject.seeds * subject.y * counted)
-            ahead, behind = np.array([changes[step] for step in steps]).swapaxes(0, 1)
-            return Ladder(steps, ahead, behind, rounding + inner_rounding, complete=rungs not in _SHORT_LADDERS)
+        line = Line(subject, entries, direction)
 
         # The ladder goes on down to the smallest entry's own scale. Zero has none, and gets 20 rungs more.
         below = np.log2(np.abs(direction)) - np.log2(np.where(start == 0, 2.0**-20, np.abs(start)))
         whole = range(_RUNGS + int(np.clip(below.max(), 0, 1000 if len(entries) == 1 else 30)))
         for rungs in (*_SHORT_LADDERS, whole):
-            found = ladder(rungs)
+            found = line.ladder(rungs, complete=rungs is whole)
             if found.confirms(claims, _ENOUGH * size / math.sqrt(len(entries))).all():
                 break
         right, wrong, slopes = found.judge(claims, slack, size)
         if wrong.any():
-            right, wrong, slopes = ladder(whole, subject.inner_rounding).judge(claims, slack, size)
+            right, wrong, slopes = line.ladder(rungs := whole, subject.inner_rounding).judge(claims, slack, size)
+        if (height := line.stair_height(rungs)) is not None:
+            # Only steps over many stairs can confirm a claim. The slope of one tread is no fault, though.
+            right, wrong_too, slopes = line.ladder(whole, subject.inner_rounding + height).judge(claims, slack, size)
+            wrong &= wrong_too
+        is_flat = not line.moved.any()
         if not subject.finite.all():  # the entry may belong to the outputs that are outside the domain
-            right, wrong = right & moved.any(), wrong & moved.any() & np.isfinite(claims)
+            right, wrong = right & (not is_flat), wrong & (not is_flat) & np.isfinite(claims)
+        if is_flat:  # or it may change by less than its rounding
+            right &= slopes.error.min() <= _FLAT_ENOUGH
+        if line.cancels():
+            right, self.has_constant_sum = np.zeros_like(right), True
         confirmed = right[: subject.own_seeds].all() if subject.own_seeds else right.any()
         verdict = WRONG if wrong.any() else RIGHT if confirmed else UNDECIDABLE
-        return Probe(entries, direction, claims, slopes, wrong, verdict)
+        return Probe(entries, direction, claims, slopes, wrong, verdict, is_flat)
 
     def excuse_kinks(self, rules_are_right: bool) -> None:
         """Withdraw the verdict where several kinks meet: right rules can then add up to more than either slope.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,11 +50,24 @@ def findings(survey: Survey) -> Iterator[str]:
         yield f"Also wrong: {listed([v.name for v in wrong[MAX_LISTED:]])}."
     if right:
         yield f"Right: {listed(right)}. Wrong: {listed([v.name for v in wrong])}."
-        if any(len(v.shape) > 1 for v in wrong) and _is_right(survey.verdicts[wrong[-1].entries.stop :]):
+        if _is_wrong_up_to_a_layer(survey, wrong):
             yield (
                 "  If these are layers, one is right and the one before it wrong. Look at the step that carries\n"
                 "  the gradient back between them, through the weights and the activation's derivative."
             )
+        elif len(wrong) == 1:
+            yield f"  Only d{wrong[0].name} is wrong: look at the line that computes it."
+
+
+def _is_wrong_up_to_a_layer(survey: Survey, wrong: list[Variable]) -> bool:
+    """A slip between two layers spoils all that comes before it, biases too, and nothing after it."""
+    variables = survey.subject.point.variables
+    later = variables[len(wrong) :]
+    if not later or variables[len(wrong) - 1] is not wrong[-1] or all(len(v.shape) < 2 for v in wrong):
+        return False
+    # A vector may be a bias or the last layer's weights.
+    is_bias = re.search(r"\bb(ias)?(\b|[\d_])", later[0].name) or (len(later[0].shape) < 2 and len(later) > 2)
+    return not is_bias and _is_right(survey.verdicts[wrong[-1].entries.stop :])
 
 
 def _is_right(verdicts: Any) -> bool:

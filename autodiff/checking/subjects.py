@@ -6,7 +6,7 @@ A function with many outputs is tried through seeds: each seed weighs the output
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +17,9 @@ from autodiff.checking.differences import EPSILON, root_sum_square
 from autodiff.checking.point import Point, Variable, is_model
 from autodiff.checking.report import GradientError, UncheckableError
 from autodiff.graph import ordered
-from autodiff.node import Node, dtype_of, shape_of, value_of
-from autodiff.operands import real_array
+from autodiff.mode import run
+from autodiff.node import Node, dtype_of, next_serial, shape_of, value_of
+from autodiff.operands import as_data, real_array
 from autodiff.primitive import Function, identity
 from autodiff.reverse.conforming import as_seed
 from autodiff.reverse.sweep import sweep
@@ -36,7 +37,7 @@ class Subject:
     def __init__(self, f: Function, point: Point) -> None:
         self.f, self.point = f, point
         self.outputs = self._outputs_at_point()
-        self.y = _vector(self.outputs)
+        self.y = vector(self.outputs)
         self.finite = np.isfinite(self.y)
         self.output_epsilon = _coarsest(self.outputs)
         if not self.finite.any():
@@ -82,7 +83,7 @@ class Subject:
     def values(self, x: Any) -> Any:
         """All outputs as one vector, or nan if `x` is outside the function's domain."""
         try:
-            y = _vector(self.run(x))
+            y = vector(self.run(x))
         except Exception:  # the function ran at the point itself, so this is its way to refuse another point
             return np.full_like(self.y, np.nan)
         return y if y.shape == self.y.shape else np.full_like(self.y, np.nan)
@@ -119,13 +120,14 @@ class Recorded(Subject):
         self.seeds = np.where(self.finite, seeds, 0)
 
     def run(self, x: Any) -> list[Any]:
+        since = next_serial()
         with self.point.moved_to(x, as_nodes=True) as (args, inputs):
             self.inputs = inputs
-            outputs = outputs_of(self.f(*args))[0]
+            outputs = outputs_of(run(self.f, args, since))[0]
             for order in range(1, self.order):
                 weights = _weights(np.random.default_rng(order), sum(map(np.size, outputs)))
                 weights = weights if weights.size > 1 else np.ones(1)
-                found = _swept(outputs, np.where(np.isfinite(_vector(outputs)), weights, 0), as_graph=True)
+                found = swept(outputs, np.where(np.isfinite(vector(outputs)), weights, 0), as_graph=True)
                 outputs = [found.get(node, zeros_like(node)) for node in inputs]
             # A parameter that is itself an output would lose its numbers when it is put back.
             return [identity(y) if isinstance(y, Node) and y.primitive is None else y for y in outputs]
@@ -134,18 +136,21 @@ class Recorded(Subject):
         outputs = self.run(x)
         if sum(map(np.size, outputs)) != self.y.size:
             return np.full((len(self.seeds), x.size), np.nan)
-        swept = (_swept(outputs, seed) for seed in self.seeds)
-        return np.array([_vector([found.get(node, zeros_like(node)) for node in self.inputs]) for found in swept])
+        passes = (swept(outputs, seed) for seed in self.seeds)
+        return np.array([vector([found.get(node, zeros_like(node)) for node in self.inputs]) for found in passes])
 
     @cached_property
     def inner_rounding(self) -> Any:
+        return self.rounding_by(swept)
+
+    def rounding_by(self, gradients: Callable[[Sequence[Any], Any], dict[Node, Any]]) -> Any:
+        """Rounding a node moves a seed's sum by that much times the node's gradient."""
         rounded = [node for node in self.nodes if _rounds(node)]
 
-        # Rounding a node moves the sum by that much times the node's gradient.
         def of_seed(seed: Any) -> Any:
-            found = _swept(self.outputs, seed)
+            found = gradients(self.outputs, seed)
             shares = [np.multiply(found.get(x, 0), x.seen[0], dtype=float) * _coarsest([x]) for x in rounded]
-            return root_sum_square(_vector(shares))
+            return root_sum_square(vector(shares))
 
         return np.array([of_seed(seed) for seed in self.seeds])
 
@@ -160,13 +165,13 @@ class Handwritten(Subject):
 
     def run(self, x: Any) -> list[Any]:
         with self.point.moved_to(x, as_nodes=False) as (args, _):
-            return [np.array(value_of(y)) for y in outputs_of(self.f(*args))[0]]
+            return [np.array(value_of(y)) for y in outputs_of(tree.map_leaves(_as_result, self.f(*args)))[0]]
 
     def claims_at(self, x: Any) -> Any:
         with self.point.moved_to(x, as_nodes=False) as (args, _):
             gradients = self._matched(self.grad(*args))
         self.epsilon = _coarsest([*gradients, *self.outputs])
-        return _vector(gradients)[None]
+        return vector(gradients)[None]
 
     def _matched(self, result: Any) -> list[Any]:
         """One array for each variable, from one gradient per argument or one per checked argument."""
@@ -192,6 +197,11 @@ class Handwritten(Subject):
             for source, gradient in _paired(point.args[i], parts[i], point.names[i]):
                 found[id(source)].append(gradient)
         return [_fitted(found[id(v.source)].popleft(), v, self.y.size) for v in point.variables]
+
+
+def _as_result(y: Any) -> Any:
+    """A plain function's result is only read, so it may be pandas' or another library's."""
+    return y if y is None else as_data(y)
 
 
 def _paired(argument: Any, gradient: Any, name: str) -> list[tuple[Any, Any]]:
@@ -236,7 +246,7 @@ def shape_advice(found: tuple[int, ...], wanted: tuple[int, ...]) -> str:
     return "Return each gradient in the shape of its argument."
 
 
-def _swept(outputs: Sequence[Any], seed: Any, as_graph: bool = False) -> dict[Node, Any]:
+def swept(outputs: Sequence[Any], seed: Any, as_graph: bool = False) -> dict[Node, Any]:
     """Every node's gradient under one seed. Outputs that the seed leaves out contribute nothing, not even a nan."""
     seeds: dict[Node, Any] = {}
     for output, part in zip(outputs, np.split(seed, np.cumsum([np.size(y) for y in outputs]))):
@@ -259,7 +269,7 @@ def _weights(random: np.random.Generator, size: int) -> Any:
     return random.uniform(0.5, 1, size) * np.resize([1, -1], size)
 
 
-def _vector(parts: Sequence[Any]) -> Any:
+def vector(parts: Sequence[Any]) -> Any:
     return np.concatenate([(), *(value_of(part) for part in parts)], axis=None, dtype=float)
 
 

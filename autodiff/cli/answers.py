@@ -12,13 +12,14 @@ from typing import Any
 
 import autodiff as ad
 from autodiff.checking import GradientError, UncheckableError
-from autodiff.cli.expressions import DEEPEST, NAME, Expression, ExpressionError
+from autodiff.cli.expressions import DEEPEST, NAME, Expression, ExpressionError, Number
 from autodiff.cli.workspace import Workspace
 from autodiff.derivation.explanation import Explanation, explain
 from autodiff.primitive import Function
 
 MOST_FORMULAS = 10
 MOST_CHECKED_INPUTS = 20
+FEWEST_DIGITS = 3  # of a rounded number in an answer
 LONGEST_SEARCH = 20  # seconds
 
 # What a user's mistake or machine can cause. These are printed with no traceback.
@@ -98,7 +99,10 @@ class Question:
 
         def gradient(*point: Any) -> Any:
             slopes = dict(zip(names, ad.grad(f, range(len(names)))(*point)))
-            slopes |= {x: self.workspace.evaluate(claim, dict(zip(names, point))) for x, claim in claims.items()}
+            for x, claim in claims.items():
+                claimed, leeway = self._rounded(claim, dict(zip(names, point)))
+                # A right answer in fewer digits stands for the whole of them, and those are what is checked.
+                slopes[x] = slopes[x] if abs(claimed - slopes[x]) < leeway else claimed
             return tuple(slopes.values()) if len(names) > 1 else slopes[names[0]]
 
         # The checker would report a name with no value as a failure of the function.
@@ -113,12 +117,29 @@ class Question:
             report = ad.gradcheck(f, *map(ad.Value, point, names), grad=grad)
         except GradientError as error:
             # The checker's guesses at the slip are meant for backward passes, and mislead at a single point.
-            typed = [
-                f"df/d{m.argument}: you say {m.comparison}." for m in error.report.mismatches if m.argument in claims
-            ]
+            wrong = [m for m in error.report.mismatches if m.argument in claims]
+            typed = [f"df/d{m.argument}: you say {m.comparison}." for m in wrong]
+            if any(math.isclose(m.claimed, m.measured, rel_tol=0.05) for m in wrong):
+                typed.append(f"A rounded number needs {FEWEST_DIGITS} significant digits or more, all of them right.")
             details = typed or str(error).splitlines()[1:]
             raise GradientError("\n".join([f"{subject} is wrong at {place}.", *details])) from None
         return f"{subject} agrees with finite differences at {place}.\n{report}"
+
+    def _rounded(self, claim: Expression, values: dict[str, Any]) -> tuple[float, float]:
+        """An answer's value, and how far off it may be because its numbers are rounded to three digits or more."""
+        rounded: dict[ad.Value, float] = {}
+        is_bare = re.fullmatch(r"[-+−]?\s*\d+", claim.text)  # elsewhere a whole number is meant exactly
+
+        def number(typed: float) -> Any:
+            if not isinstance(typed, Number) or typed.digits < FEWEST_DIGITS or (typed.is_whole and not is_bare):
+                return float(typed)
+            rounded[node := ad.Value(float(typed))] = typed.last_place / 2 * (1 + 1e-9)
+            return node
+
+        result = self.workspace.evaluate(claim, values, number)
+        slopes = ad.gradients(result, list(rounded)) if isinstance(result, ad.Node) else []
+        leeway = sum(abs(slope or 0) * half for slope, half in zip(slopes, rounded.values()))
+        return float(ad.value_of(result)), leeway
 
     def _claims(self, answers: Sequence[str]) -> dict[str, Expression]:
         """Answers such as `df/dx = y`, `x = y` or `x: y`; with one input, also `2*x` or `f'(x) = 2*x`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from autodiff.cli.expressions import SYNTAX, ExpressionError
 from autodiff.cli.prompt import Prompt
 from autodiff.cli.terminal import tolerate_any_encoding
 from autodiff.cli.workspace import Workspace
+from autodiff.commands import run_command
 
 
 def _question(arguments: argparse.Namespace) -> Question:
@@ -94,22 +94,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     {"value": 9.0, "gradients": {"x": 6.0}}
     0
     """
+    return run_command(lambda: _run(sys.argv[1:] if argv is None else argv), EXPECTED)
+
+
+def _run(argv: Sequence[str]) -> int:
     tolerate_any_encoding()
     # argparse would take the expression -x^2 for an option, but takes nothing that starts with a space for one.
-    words = [re.sub(r"^(?=-[^-])(?!-[oh]$)", " ", word) for word in (sys.argv[1:] if argv is None else argv)]
-    arguments = _parser().parse_args(words)
-    try:
-        if arguments.run is None:
-            return Prompt().run()
-        arguments.run(arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain as it flushes the rest on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except EXPECTED as error:
-        print(error, file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    arguments = _parser().parse_args([re.sub(r"^(?=-[^-])(?!-[oh]$)", " ", word) for word in argv])
+    if arguments.run is None:
+        return Prompt().run()
+    arguments.run(arguments)
     return 0

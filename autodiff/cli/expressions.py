@@ -31,6 +31,25 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
 _ALIASES = {"ln": "log", "max": "maximum", "min": "minimum"}
 _ALIASES |= {name.replace("arc", "a"): name for name in FUNCTIONS if name.startswith("arc")}
 FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in _ALIASES.items()}
+# The nearest of our names would be another function.
+_WAYS_ROUND = {
+    "arcsec": "arccos(1/x)",
+    "arccsc": "arcsin(1/x)",
+    "arccot": "arctan(1/x)",
+    "arcsech": "arccosh(1/x)",
+    "arccsch": "arcsinh(1/x)",
+    "arccoth": "arctanh(1/x)",
+    "cosec": "csc(x)",
+    "sech": "1/cosh(x)",
+    "csch": "1/sinh(x)",
+    "coth": "1/tanh(x)",
+    "erf": "1 - erfc(x)",
+    "lg": "log(x, 10) or log(x, 2)",
+    "logit": "log(x/(1 - x))",
+    "sinc": "sin(x)/x",
+    "exp10": "10^x",
+}
+_WAYS_ROUND |= {name.replace("arc", "a"): way for name, way in _WAYS_ROUND.items()}
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 SYNTAX = textwrap.fill(
     "Expressions have numbers, names, pi, e, brackets, + - * / and ^ for a power, and these functions: "
@@ -41,14 +60,16 @@ SYNTAX = textwrap.fill(
 _SUMS = {"+": ops.add, "-": ops.subtract}
 _PRODUCTS = {"*": ops.multiply, "/": ops.divide}
 _COMPARISONS = {"<": ops.less, "<=": ops.less_equal, ">": ops.greater, ">=": ops.greater_equal}
+_INVERSE = [("⁻¹",), *((sign, *power) for sign in ("^", "**") for power in ("-1", "(-1)", "{-1}"))]
 _AS_TYPED = str.maketrans("−–×·⋅÷", "--***/")  # what a formula pasted from a page brings along
 
 NAME = r"[^\W\d²³¹⁰-⁹][^\W²³¹⁰-⁹]*"
 _TOKEN = re.compile(
-    rf"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)|(?P<name>{NAME})|(?P<sign>\*\*|[<>]=|\S)|(?P<end>\Z)"
+    rf"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)|(?P<name>{NAME})|(?P<sign>\*\*|[<>]=|⁻¹|\S)|(?P<end>\Z)"
 )
 _FIXES = {
     **dict.fromkeys("²³¹⁰⁴⁵⁶⁷⁸⁹", "Write a power as x^2."),
+    "⁻¹": "Write a power as x^-1.",
     **dict.fromkeys("[]{}", "Use round brackets."),
     **dict.fromkeys(_COMPARISONS, "A comparison goes first in where: where(x > 0, a, b)."),
     "|": "Write abs(x).",
@@ -62,6 +83,16 @@ _FIXES = {
 
 class ExpressionError(ValueError):
     """A mistake in an expression. The message points at it."""
+
+
+class Number(float):
+    """A number in an expression. As typed, it has so many significant `digits`, and a `last_place` such as 0.001."""
+
+    def __init__(self, text: str) -> None:
+        mantissa, _, exponent = text.lower().partition("e")
+        self.digits = len(mantissa.replace(".", "").lstrip("0"))
+        self.last_place = float(f"1e{exponent or 0}") * float(f"1e-{len(mantissa.partition('.')[2])}")
+        self.is_whole = text.isdecimal()
 
 
 class Token(NamedTuple):
@@ -123,6 +154,11 @@ class Expression:
     def _take(self, *texts: str) -> Token | None:
         return self._tokens.pop() if self._tokens[-1].text in texts else None
 
+    def _take_all(self, *texts: str) -> bool:
+        found = [token.text for token in self._tokens[: -len(texts) - 1 : -1]] == list(texts)
+        del self._tokens[len(self._tokens) - found * len(texts) :]
+        return found
+
     def _expect(self, text: str, opening: Token | None = None) -> None:
         token = self._tokens.pop()
         if token.text == text:
@@ -161,14 +197,16 @@ class Expression:
     def _atom(self, depth: int) -> None:
         token = self._tokens.pop()
         if token.kind == "number":
-            self._program.append(float(token.text))
+            self._program.append(Number(token.text))
         elif token.text == "(":
             self._sum(depth + 1)
             self._expect(")", token)
         elif token.text in FUNCTIONS:
             self._call(token, depth + 1)
         elif token.kind == "name" and self._tokens[-1].text == "(":
-            fix = guess(token.text, FUNCTIONS) if len(token.text) > 1 else ""
+            base = re.fullmatch(r"log_?(\d+)", token.text)
+            way = f"log(x, {base[1]:.20})" if base else _WAYS_ROUND.get(token.text)
+            fix = f"Write {way}." if way else guess(token.text, FUNCTIONS) if len(token.text) > 1 else ""
             fix = fix.strip() or (
                 "Write a product with *, and a name that you defined without brackets: x = 2; f.\n"
                 "The help lists the functions."
@@ -184,6 +222,8 @@ class Expression:
             raise self._error(token, "Something is missing here.", fix)
 
     def _call(self, name: Token, depth: int) -> None:
+        if any(self._take_all(*spelling) for spelling in _INVERSE):
+            name = self._inverse(name)
         function, count = FUNCTIONS[name.text]
         usage = f"{name.text}({['x', 'x, y', 'x > 0, a, b'][count - 1]})"
         opening = self._take("(")
@@ -201,10 +241,24 @@ class Expression:
             self._sum(depth)
             given += 1
         self._expect(")", opening)
+        if (name.text, given) == ("log", 2):
+            function, count = _log_to_base, 2
         if given != count:
             cause = f"{name.text} takes {['one argument', 'two arguments', 'three arguments'][count - 1]}, not {given}."
-            raise self._error(name, cause, f"Write {usage}.")
+            raise self._error(name, cause, f"Write {usage}{', or log(x, base)' * (function is ops.log)}.")
         self._program.append((function, count))
+
+    def _inverse(self, name: Token) -> Token:
+        """As in textbooks, sin^-1 is arcsin and not 1/sin."""
+        inverse = f"arc{name.text}"
+        if inverse not in FUNCTIONS:
+            either = _WAYS_ROUND.get(inverse, "the inverse function under its own name")
+            raise self._error(name, f"{name.text}^-1 can mean two things.", f"Write {either}, or 1/{name.text}(x).")
+        return name._replace(text=inverse)
+
+
+def _log_to_base(x: Any, base: Any) -> Any:
+    return ops.divide(ops.log(x), ops.log(base))
 
 
 def check_length(text: str) -> None:

@@ -139,11 +139,11 @@ class Prompt:
 @contextlib.contextmanager
 def _history() -> Iterator[None]:
     """Arrow keys recall earlier lines, and those of earlier runs too where the home folder can be written to."""
-    if sys.platform == "win32":  # the console itself recalls lines
+    try:
+        import readline
+    except ImportError:  # as on Windows, where the console itself recalls lines
         yield
         return
-    import readline
-
     path = os.path.expanduser("~/.autodiff_history")
     readline.set_history_length(1000)
     with contextlib.suppress(OSError):

@@ -99,7 +99,7 @@ class Workspace:
         A `symbolic` graph needs no values, and keeps constants such as sqrt(2) as they were typed.
         """
         numbers = dict.fromkeys(self.inputs_of(expression), 1.0) | self.inputs if symbolic else self.inputs
-        number = leaf if symbolic else float
+        number: Any = (lambda typed: leaf(float(typed))) if symbolic else float
         nodes = self._with_definitions(expression, {x: leaf(n, x, True) for x, n in numbers.items()}, number)
         result = expression.evaluate(nodes, number)
         result = result if isinstance(result, Node) else leaf(float(result))

@@ -17,6 +17,7 @@ from autodiff import tree
 from autodiff.captures import ABSENT, MAX_CAPTURED_ENTRIES, Captures
 from autodiff.compiler.frame import Frame
 from autodiff.compiler.snapshot import fingerprint
+from autodiff.compiler.updates import locks_for
 from autodiff.errors import LimitError
 from autodiff.node import Node
 
@@ -40,6 +41,7 @@ class Entry:
         self.before: list[str] = []
         self.after: list[str] = []
         self.leaves: list[str] = []
+        self.updated: list[Node] = []
 
     def refer(self, x: Any) -> str:
         name = f"k{len(self.scope)}"
@@ -82,6 +84,7 @@ class Entry:
     def capture(self, node: Node, place: Any, updated: bool) -> None:
         name, cell = self.refer(node), self._cell(place, node.value)
         self.fresh.append(f"{'' if node.requires_grad else 'not '}{name}.requires_grad")
+        self.updated += [node] * updated
         if isinstance(node, Node.scalar_class):
             self.before.append(f"{cell} = {name}.value")
             if updated:
@@ -141,7 +144,9 @@ class Entry:
         """An expression for one result, as a new object of the kind that the plain function gives."""
         if type(example) in (float, int, bool):
             return self._cell(place, example)
-        return f"{self.refer(place)}.copy()" if place.ndim else f"{self.refer(place)}[()]"
+        if not isinstance(example, np.ndarray):
+            return f"{self.refer(place)}[()]"
+        return self.refer(place) + (".copy()" if example.dtype.isnative else f".astype({self.refer(example.dtype)})")
 
     def pack(self, structure: tree.Structure, results: Iterator[str]) -> str:
         """An expression that nests the results."""
@@ -157,20 +162,25 @@ class Entry:
         return f"({listed})" if kind is tuple else f"{self.refer(kind)}([{listed}])"
 
     def function(self, result: str) -> Any:
-        lock = threading.Lock()
         lines = [
-            "def entry(args):",
-            *(f"    if not ({condition}): return {self.refer(OTHER_ARGUMENTS)}" for condition in self.fits),
-            "    try:",
-            *(f"        if not ({condition}): return {self.refer(STALE)}" for condition in self.fresh or ["True"]),
-            f"    except (LookupError, AttributeError, ValueError): return {self.refer(STALE)}",
-            f"    if not {self.refer(lock.acquire)}(False): return {self.refer(BUSY)}",
-            "    try:",
-            *(f"        {line}" for line in self.before),
-            f"        if status := {self.refer(self.frame.run[0])}(): {self.refer(self.frame.fail)}(status)",
-            *(f"        {line}" for line in self.after),
-            f"        return {result}",
-            f"    finally: {self.refer(lock.release)}()",
+            *(f"if not ({condition}): return {self.refer(OTHER_ARGUMENTS)}" for condition in self.fits),
+            "try:",
+            *(f"    if not ({condition}): return {self.refer(STALE)}" for condition in self.fresh or ["True"]),
+            f"except (LookupError, AttributeError, ValueError): return {self.refer(STALE)}",
         ]
-        exec("\n".join(lines), self.scope)
+        run = f"if {self.refer(self.frame.run[0])}(): {self.refer(self.frame.fail)}(0)"
+        # Ctrl-C acts just after the run, which has updated the arrays by then. The single numbers have to follow.
+        steps = ["try:", f"    {run}", "finally:", *_indented(self.after)] if self.after else [run]
+        body = _indented([*self.before, *steps, f"return {result}"])
+        if self.updated:  # threads take turns, or one's step would undo the other's
+            lines += [f"with {', '.join(map(self.refer, locks_for(self.updated)))}:", *body]
+        else:  # a thread that finds the frame in use gets one of its own
+            lock = threading.Lock()
+            lines += [f"if not {self.refer(lock.acquire)}(False): return {self.refer(BUSY)}", "try:", *body]
+            lines += [f"finally: {self.refer(lock.release)}()"]
+        exec("\n".join(["def entry(args):", *_indented(lines)]), self.scope)
         return self.scope["entry"]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.util
 from collections.abc import Callable, Sequence
@@ -18,7 +19,8 @@ Streams = Sequence[Sequence[Any]]  # by stage, then by item or output: an array 
 class Frame:
     """Fill `inputs` and a stage's `items`, call its entry in `run`, and read its `outputs` before the next call.
 
-    A run gives 0, or something for `fail` to raise. It leaves the updated inputs in `inputs`.
+    A run raises, or gives a status other than 0 for `fail` to explain, before it updates anything. Otherwise it leaves
+    all the updated inputs in `inputs`, even if Ctrl-C comes in between.
     """
 
     inputs: list[Any]
@@ -26,8 +28,8 @@ class Frame:
     outputs: list[list[Any]]
     run: list[Callable[[], int]]
 
-    def fail(self, status: int) -> None:
-        raise IndexError(f"An index, or a class's number, is out of range for an axis of size {status - 1}.")
+    def fail(self, stage: int) -> None:
+        raise NotImplementedError
 
     def loop(self, rounds: int, repeats: Sequence[int], items: Streams, outputs: Streams) -> None:
         """`rounds` times over, run each stage its number of `repeats`."""
@@ -36,8 +38,8 @@ class Frame:
                 for row in range(first * count, (first + 1) * count):
                     for place, stream in zip(self.items[stage], items[stage]):
                         place[...] = stream[row]
-                    if status := self.run[stage]():
-                        self.fail(status)
+                    if self.run[stage]():
+                        self.fail(stage)
                     for place, stream in zip(self.outputs[stage], outputs[stage]):
                         stream[row] = place
 
@@ -56,8 +58,10 @@ def frame_for(program: Program, backend: str, borrowed: Sequence[Any] = ()) -> F
 def _compiled(program: Program, backend: str) -> Callable[[list[Any], Sequence[Any]], Frame]:
     if backend == "native" and importlib.util.find_spec("llvmlite"):
         from autodiff.compiler.native.executable import Executable
+        from autodiff.compiler.native.llvm import TooMuchCode
 
-        return Executable(program).frame
+        with contextlib.suppress(TooMuchCode):
+            return Executable(program).frame
     from autodiff.compiler.printed import Printed
 
     return Printed(program).frame

@@ -7,33 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from autodiff import tree
+from autodiff import operands, tree
 from autodiff.compiler.entry import BUSY, LARGEST_INTEGER, OTHER_ARGUMENTS, Miss
 from autodiff.compiler.frame import check_backend
 from autodiff.compiler.updates import run_step
 from autodiff.compiler.version import Version
 from autodiff.mode import current_mode
 from autodiff.node import Node, value_of
-from autodiff.operands import as_operand
 from autodiff.primitive import Function
 
 _MOST_VERSIONS = 64  # kept for one function
 _MOST_INTEGER_SETTINGS = 4  # versions compiled for particular integers, before trying one version for all integers
 
 
-def jit(f: Function, backend: str = "native", *, updates: bool = False) -> Function:
+def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data: bool = False) -> Function:
     """`f`, compiled to machine code, or to NumPy calls with `backend="numpy"`. It gives what `f` would.
 
     `f` is traced once for each kind of arguments, and again when something that it names has changed. Nodes that it
     captures are read afresh on each call. With `updates`, `f` returns its result and a dict from nodes to their next
-    values, which the compiled function sets.
+    values, which the compiled function sets. With `as_data`, lists, nodes and data frames reach `f` as arrays.
 
     >>> slope = ad.jit(ad.grad(lambda x: np.sum(x**3)))
     >>> slope(np.array([1.0, 2.0]))
     array([ 3., 12.])
     """
     check_backend(backend)
-    versions = _Versions(f, backend, updates)
+    versions = _Versions(f, backend, updates, as_data)
 
     @functools.wraps(f, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -51,21 +50,21 @@ def jit(f: Function, backend: str = "native", *, updates: bool = False) -> Funct
 class _Versions:
     """The entries of one function, by the kind of their arguments. One kind has several if threads needed them."""
 
-    def __init__(self, f: Function, backend: str, updates: bool) -> None:
-        self.f, self.backend, self.updates = f, backend, updates
+    def __init__(self, f: Function, backend: str, updates: bool, as_data: bool) -> None:
+        self.f, self.backend, self.updates, self.as_data = f, backend, updates, as_data
         self.uncompiled = functools.partial(run_step, f) if updates else f
         self.entries: dict[Any, list[Any]] = {}
         self.latest: Any = lambda args: OTHER_ARGUMENTS
         self.integers_may_vary = True
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self.updates:
-            args = tuple(map(_as_data, args))
+        if self.as_data:
+            args = tuple(value_of(operands.as_data(x)) for x in args)
         # An entry takes one tuple. Keywords follow the other arguments in it.
         leaves, structure = tree.flatten((*args, *kwargs.values()))
         if any(isinstance(x, Node) for x in leaves):
             return self.uncompiled(*args, **kwargs)
-        leaves = [as_operand(x) if _is_foreign(x) else x for x in leaves]
+        leaves = [operands.as_operand(x) if _is_array_like(x) else x for x in leaves]
         arguments, keywords = tree.unflatten(structure, leaves), tuple(kwargs)
 
         key = keywords, structure, tuple(_kind(x, integers_vary=False) for x in leaves)
@@ -129,11 +128,6 @@ def _kind(x: Any, integers_vary: bool) -> Any:
     return type(x), x if type(x) in (int, str, bool) else id(x)
 
 
-def _is_foreign(x: Any) -> bool:
-    """A data frame, say, or an array of a subclass."""
+def _is_array_like(x: Any) -> bool:
+    """A memory map, say, which becomes an array, or a data frame, which is refused."""
     return hasattr(x, "__array__") and type(x) is not np.ndarray and not isinstance(x, np.generic | type)
-
-
-def _as_data(x: Any) -> Any:
-    """A step's arguments are data, in whatever form they come."""
-    return value_of(as_operand(x)) if isinstance(x, Node | list | tuple) else x

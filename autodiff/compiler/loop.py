@@ -10,12 +10,13 @@ import numpy as np
 
 from autodiff.captures import refusing_random_draws
 from autodiff.compiler.frame import BACKENDS, Frame, Streams, check_backend, frame_for
+from autodiff.compiler.program import in_native_order
 from autodiff.compiler.snapshot import Snapshot
 from autodiff.compiler.trace import Tracer
 from autodiff.compiler.updates import run_step
 from autodiff.errors import Refusal, TraceError, own_refusals
 from autodiff.mode import current_mode
-from autodiff.node import Node
+from autodiff.node import Node, assign_all
 from autodiff.operands import as_operand
 from autodiff.primitive import Function
 
@@ -48,20 +49,20 @@ class Loop:
     ) -> None:
         check_backend(backend, (*BACKENDS, "eager"))
         self.functions, self.repeats = [f for f, _ in stages], [count for _, count in stages]
-        self.shared = [np.require(array, requirements=["C", "A"]) for array in shared]
+        self.shared = [_readable(array) for array in shared]
         self.backend = backend if current_mode().lines is None else "eager"
         self.deterministic = deterministic
         self._frame: Frame | None = None
         self._snapshot: Snapshot | None = None  # of what the functions named when they were traced
         self._captured: list[tuple[Any, bool]] = []  # the frame's inputs, and whether each is updated
+        self._tracked: list[bool] = []  # whether each of those required a gradient
         self._loaded: dict[Node, Any] = {}  # the values that the frame holds already
         self._steps_at_once = _STEPS_AT_FIRST
 
     def run(self, rounds: int, streams: Streams) -> list[list[Any]]:
         """Streams and outputs are listed by stage, and each has the shape (rounds, repeats, ...)."""
         items = [[_rows(s, rounds, count) for s in stage] for stage, count in zip(streams, self.repeats, strict=True)]
-        is_stale = self._frame is None or (self._snapshot and self._snapshot.is_out_of_date())
-        if is_stale and self.backend != "eager":
+        if self.backend != "eager" and self._is_stale():
             try:
                 with own_refusals():
                     self._frame = self._compile(items)
@@ -70,7 +71,12 @@ class Loop:
         outputs = self._run_compiled(self._frame, rounds, items) if self._frame else self._run_eagerly(rounds, items)
         return [[y.reshape(rounds, count, *y.shape[1:]) for y in ys] for ys, count in zip(outputs, self.repeats)]
 
-    def _compile(self, items: Streams) -> Frame:
+    def _is_stale(self) -> bool:
+        if self._frame is None or self._tracked != [node.requires_grad for node, _ in self._captured]:
+            return True
+        return bool(self._snapshot and self._snapshot.is_out_of_date())
+
+    def _compile(self, items: Streams, tries: int = 2) -> Frame:
         tracer = Tracer(self.shared)
         if self.deterministic:
             updated = self._trace(tracer, items)
@@ -79,8 +85,11 @@ class Loop:
                 before = Snapshot(captures)
                 updated = self._trace(tracer, items)
             if before.is_out_of_date():
+                if tries > 1:  # the first call may only have set things up
+                    return self._compile(items, tries - 1)
                 raise TraceError("These functions change variables that they read.")
             self._snapshot = Snapshot(captures)
+        self._tracked = [node.requires_grad for node in tracer.captured]
         self._captured, self._loaded = [(node, node in updated) for node in tracer.captured], {}
         return frame_for(tracer.program(loops=True), self.backend, self.shared)
 
@@ -107,9 +116,7 @@ class Loop:
             if node.writer or node.value is not loaded.get(node):
                 place[...] = node.value
         self._run_in_pieces(frame, rounds, items, outputs)
-        for (node, updated), place in zip(self._captured, frame.inputs):
-            if updated:
-                node.assign(place.copy())
+        assign_all({node: place.copy() for (node, updated), place in zip(self._captured, frame.inputs) if updated})
         self._loaded = {node: node.value for node, _ in self._captured if not node.writer}
         return outputs
 
@@ -147,10 +154,16 @@ def _without(streams: Streams, done: list[int]) -> Streams:
     return [[stream[first:] for stream in stage] for stage, first in zip(streams, done)]
 
 
+def _readable(array: Any) -> Any:
+    """As machine code reads it, which usually takes no copy."""
+    array = np.asarray(as_operand(array))
+    return np.require(array, in_native_order(array.dtype), ["C", "A"])
+
+
 def _rows(stream: Any, rounds: int, repeats: int) -> Any:
     if stream.shape[:2] != (rounds, repeats) or min(rounds, repeats) < 1:
         raise ValueError(f"A stream has shape {stream.shape}. Start it with {rounds} rounds and {repeats} repeats.")
-    return np.require(stream, requirements=["C", "A"]).reshape(rounds * repeats, *stream.shape[2:])
+    return _readable(stream).reshape(rounds * repeats, *stream.shape[2:])
 
 
 def _item(row: Any) -> Any:

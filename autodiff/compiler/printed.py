@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,15 +63,16 @@ def _places(ops: list[Op]) -> list[Any]:
 
 
 def _run(function: Any, arguments: list[Any], places: list[Any]) -> int:
-    for place, result in zip(places, function(*arguments)):
-        store(place, result)
+    store(places, function(*arguments))
     return 0
 
 
-def store(place: Any, result: Any) -> None:
-    if result.shape != place.shape:
-        raise ValueError(
-            f"A compiled step made an array of shape {result.shape} where its first run made {place.shape}.\n"
-            "Under jit, the shape of a custom operation's result must not depend on the numbers."
-        )
-    place[...] = result
+def store(places: list[Any], results: list[Any]) -> None:
+    """All of the results or none: Ctrl-C cannot act inside `map`."""
+    for place, result in zip(places, results):
+        if getattr(result, "shape", ()) != place.shape:
+            raise ValueError(
+                f"A compiled step made an array of shape {np.shape(result)} where its first run made {place.shape}.\n"
+                "Under jit, the shape of a custom operation's result must not depend on the numbers."
+            )
+    list(map(operator.setitem, places, itertools.repeat(...), results))

@@ -67,7 +67,7 @@ class Printer:
         if op.primitive is None and op.value is None:
             return self.names[op], _ATOM
         operands = [self._codes[operand] for operand in op.operands]
-        if not op.primitive or not (symbol := op.primitive.symbol):
+        if not op.primitive or not op.primitive.is_declared or not (symbol := op.primitive.symbol):
             code = self.spell(op, operands, self)
             return (code, _ATOM) if isinstance(code, str) else code
         if len(operands) == 1:

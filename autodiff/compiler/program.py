@@ -16,6 +16,11 @@ Shape = tuple[int, ...]
 copy = Primitive("copy", np.array, kind="elementwise")
 
 
+def in_native_order(dtype: Any) -> Any:
+    """Compiled code knows only the machine's order of bytes. Numbers are turned round on the way in and out."""
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
 class Op:
     """A primitive applied to other ops. With no primitive it is a constant if it has a `value`, else an input."""
 
@@ -30,7 +35,7 @@ class Op:
         params: dict[str, Any] = NO_PARAMS,
         value: Any = None,
     ) -> None:
-        self.shape, self.dtype, self.serial = shape, dtype, next_serial()
+        self.shape, self.dtype, self.serial = shape, in_native_order(dtype), next_serial()
         self.primitive, self.operands, self.params, self.value = primitive, operands, params, value
 
     @property
@@ -50,10 +55,11 @@ class Stage(NamedTuple):
     items: list[Op]
     outputs: list[Op]
     updates: dict[Op, Op]
+    checks: list[Op]  # ops that may raise
 
     def steps(self) -> list[Op]:
         """The ops that the results need, operands first. What no result needs is thereby dropped."""
-        return ordered([*self.outputs, *self.updates.values()])
+        return ordered([*self.outputs, *self.updates.values(), *self.checks])
 
 
 def ordered(results: list[Op]) -> list[Op]:
@@ -89,7 +95,7 @@ class Program:
                 for op in every
             ),
             tuple(
-                tuple(tuple(map(number, ops)) for ops in (s.items, s.outputs, s.updates, s.updates.values()))
+                tuple(tuple(map(number, ops)) for ops in (s.items, s.outputs, s.updates, s.updates.values(), s.checks))
                 for s in stages
             ),
         )

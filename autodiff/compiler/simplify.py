@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compiler.program import Op, Shape
+from autodiff.compiler.program import Op, Shape, in_native_order
+from autodiff.dispatch import handed_back
 from autodiff.node import NO_PARAMS
-from autodiff.ops.activations import shortcut
-from autodiff.ops.arithmetic import cast, divide, multiply, negative, power, select
+from autodiff.ops.arithmetic import cast, divide, multiply, negative, power
+from autodiff.ops.choosing import select
+from autodiff.ops.kinks import bend
+from autodiff.ops.logits import shortcut
 from autodiff.ops.shapes import broadcast, reshaped, transposed
-from autodiff.primitive import Primitive
+from autodiff.primitive import Primitive, identity, stop_gradient_primitive
 
 
 class Builder:
@@ -27,12 +30,14 @@ class Builder:
 
     def constant(self, value: Any, dtype: Any = None) -> Op:
         array = np.array(value, dtype)
+        array = array.astype(in_native_order(array.dtype), copy=False)
         if array.size > 1 and (data := array.tobytes()) == data[: array.itemsize] * array.size:
             return self.broadcast(self.constant(array.flat[0]), array.shape)
         key = array.shape, array.dtype, array.tobytes()
         return self._made.get(key) or self._made.setdefault(key, Op(array.shape, array.dtype, value=array[()]))
 
     def cast(self, x: Op, dtype: Any) -> Op:
+        dtype = in_native_order(dtype)
         return x if x.dtype == dtype else self.apply(cast, (x,), x.shape, dtype, {"dtype": dtype})
 
     def broadcast(self, x: Op, shape: Shape) -> Op:
@@ -66,8 +71,10 @@ class Builder:
 
     def _rewritten(self, op: Op, primitive: Primitive) -> Op | None:
         x = op.operands[0]
-        if primitive is shortcut or (primitive.kind == "elementwise" and primitive.name in _TRANSPARENT):
+        if primitive in _TRANSPARENT:
             return x
+        if not primitive.is_declared:
+            return None
         if primitive.kind == "elementwise":
             return self._before_broadcasting(op, primitive) or self._algebra(op, primitive)
         if primitive in (reshaped, broadcast) and x.primitive is primitive:
@@ -103,8 +110,8 @@ class Builder:
             return self.elementwise(multiply, x, self.constant(1 / last, op.dtype))
         if primitive is negative and x.primitive is negative:
             return x.operands[0]
-        if primitive is cast and x.dtype == op.dtype:
-            return x
+        if primitive is cast and (x.dtype == op.dtype or op.params["dtype"] != op.dtype):
+            return self.cast(x, op.dtype)
         if primitive is select and first is not None:
             return self.broadcast(op.operands[1 if first else 2], op.shape)
         return self._without_inner_choices(op) if primitive is select else None
@@ -119,7 +126,8 @@ class Builder:
         return None if chosen == branches else self.broadcast(self.elementwise(select, condition, *chosen), op.shape)
 
 
-_TRANSPARENT = ("identity", "stop_gradient")  # they only matter to differentiation, which is over by now
+# These only matter to differentiation, which is over by now.
+_TRANSPARENT = (identity, stop_gradient_primitive, handed_back, shortcut, bend)
 
 
 def _broadcast_shape(operands: tuple[Op, ...]) -> Shape:

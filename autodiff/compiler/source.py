@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,9 +13,10 @@ from autodiff.captures import refusing_random_draws
 from autodiff.compiler.names import Identifiers, function_name, parameter_names, run_and_name
 from autodiff.compiler.printer import Printer
 from autodiff.compiler.program import Op, ordered
-from autodiff.compiler.spelling import Speller, array_code
+from autodiff.compiler.spelling import Speller, array_code, has_spelling
 from autodiff.compiler.trace import Tracer
-from autodiff.errors import LimitError
+from autodiff.errors import LimitError, own_refusals
+from autodiff.graph import ordered as ordered_nodes
 from autodiff.node import Node, value_of
 from autodiff.operands import as_operand
 from autodiff.primitive import Function
@@ -73,9 +75,23 @@ def to_source(f: Function, *example_args: Any) -> str:
     return _Source(f, example_args).text()
 
 
+class _SpellingTracer(Tracer):
+    """One of our primitives that NumPy lacks is spelled by its own NumPy code, if that runs on nodes."""
+
+    def spelled_out(self, node: Node, definition: Function | None) -> Any:
+        primitive = node.primitive
+        if definition or not primitive or not primitive.is_declared or has_spelling(primitive):
+            return super().spelled_out(node, definition)
+        with contextlib.suppress(Exception), own_refusals():
+            result = super().spelled_out(node, primitive.compute)
+            if not any(part.primitive is primitive for part in ordered_nodes([result], node.serial)):
+                return result
+        return None
+
+
 class _Source:
     def __init__(self, f: Function, example_args: tuple[Any, ...]) -> None:
-        self.tracer, self.identifier = Tracer(), Identifiers()
+        self.tracer, self.identifier = _SpellingTracer(), Identifiers()
         examples, structure = tree.flatten(example_args)
         leaves = [x if type(x) in _SETTINGS else self.tracer.placeholder(value_of(as_operand(x))) for x in examples]
         with refusing_random_draws(f, "the source"):

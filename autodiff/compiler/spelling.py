@@ -10,6 +10,7 @@ import numpy as np
 from autodiff.compiler.printer import BINDING, Code, Printer, bracketed, number_code
 from autodiff.compiler.program import Op
 from autodiff.ops.indexing import key_text
+from autodiff.primitive import PRIMITIVES, Primitive
 
 # {0}, {1} are the operands, and {x} is the first one in brackets where it needs them. The rest are parameters.
 _SPELLINGS = {
@@ -39,6 +40,15 @@ _SPELLINGS = {
     "cholesky": "np.linalg.cholesky({0})",
 }
 _INTO_ZEROS = {"unslice": "{name}[{key}] = {0}", "add_rows": "np.add.at({name}, {1}, {0})"}
+
+
+# By the primitive itself, since a user's may share a name with one of ours.
+_SPELLED = {PRIMITIVES[name] for name in (*_SPELLINGS, *_INTO_ZEROS, "sum", "max", "min", "concatenate")}
+
+
+def has_spelling(primitive: Primitive) -> bool:
+    is_numpys = primitive.compute is getattr(np, primitive.name, None)
+    return primitive in _SPELLED or (primitive.is_declared and (is_numpys or bool(primitive.symbol)))
 
 
 def _type_code(dtype: Any) -> str:
@@ -71,16 +81,16 @@ class Speller:
 
     def __init__(self, identifier: Callable[[str], str]) -> None:
         self.identifier = identifier
-        self.foreign: dict[str, str] = {}
+        self.foreign: dict[Primitive, str] = {}
         self.needs_math = False
 
     def __call__(self, op: Op, operands: list[Code], printer: Printer) -> str | Code:
         if op.primitive is None:
             return array_code(np.asarray(op.value))
         name, texts = op.primitive.name, [text for text, _ in operands]
-        if not op.primitive.is_declared:
-            self.foreign[name] = self.foreign.get(name) or self.identifier(name)
-            return f"{self.foreign[name]}({', '.join([*texts, *(f'{k}={v}' for k, v in op.params.items())])})"
+        if not has_spelling(op.primitive):
+            title = self.foreign[op.primitive] = self.foreign.get(op.primitive) or self.identifier(name)
+            return f"{title}({', '.join([*texts, *(f'{k}={v!r}' for k, v in op.params.items())])})"
         # Beside an array of the result's type, a plain number will do.
         if op.primitive.kind == "elementwise" and any(x.value is None and x.dtype == op.dtype for x in op.operands):
             texts = [t if x.value is None or x.shape else number_code(x.value)[0] for x, t in zip(op.operands, texts)]

@@ -11,13 +11,16 @@ from autodiff.compiler.program import Op, Program, Stage, copy
 from autodiff.compiler.simplify import Builder
 from autodiff.errors import ShapeError
 from autodiff.graph import ordered
-from autodiff.mode import Trace, run
-from autodiff.node import Node, leaf, next_serial
+from autodiff.mode import Trace, changed_mode, run
+from autodiff.node import Node, dtype_of, leaf, next_serial
 from autodiff.operands import as_operand
-from autodiff.ops.activations import shortcut
-from autodiff.ops.arithmetic import cast, select
+from autodiff.ops.arithmetic import cast
+from autodiff.ops.checks import check
+from autodiff.ops.choosing import select
 from autodiff.ops.indexing import position
 from autodiff.ops.joining import joined
+from autodiff.ops.kinks import bend
+from autodiff.ops.logits import shortcut
 from autodiff.ops.products import matrix_product
 from autodiff.primitive import Function, Primitive
 
@@ -57,7 +60,7 @@ class Tracer:
     def add_stage(self, items: list[Node], outputs: list[Any], updates: dict[Node, Any]) -> None:
         self.keep(updates)
         news = [as_operand(new) for new in updates.values()]
-        results = self.translate([*outputs, *news])
+        results = self.translate([*outputs, *news, *self._trace.checks])
         next_values = {}
         for node, op, new in zip(updates, self.translate(list(updates)), results[len(outputs) :]):
             if node.primitive or node in self.placeholders or new.shape != op.shape:
@@ -66,7 +69,8 @@ class Tracer:
             # An input, or a view of one, might be overwritten before it is read.
             is_computed = new.primitive and new.primitive.kind != "structural"
             next_values[op] = new if is_computed else self.builder.elementwise(copy, new)
-        self.stages.append(Stage([self.ops[item] for item in items], results[: len(outputs)], next_values))
+        checks = results[len(outputs) + len(news) :]
+        self.stages.append(Stage([self.ops[item] for item in items], results[: len(outputs)], next_values, checks))
 
     def program(self, loops: bool = False) -> Program:
         inputs, borrowed = ([self.ops[node] for node in nodes] for nodes in (self.captured, self.borrowed))
@@ -79,10 +83,20 @@ class Tracer:
             if primitive is None:
                 self.ops[node] = self.builder.constant(node.value)
                 continue
+            if (spelled_out := self.spelled_out(node, primitive.definition)) is not None:
+                (self.ops[node],) = self.translate([spelled_out])
+                continue
             types = _operand_types(node, primitive)
             operands = tuple(map(self._operand, node.operands, types))
             self.ops[node] = self.builder.apply(primitive, operands, node.shape, node.dtype, node.params)
         return [self._operand(root, None) for root in roots]
+
+    def spelled_out(self, node: Node, definition: Function | None) -> Any:
+        """`node` once more, in the primitives of its definition."""
+        if definition is None:
+            return None
+        with changed_mode(traces=(self._trace,), no_grad=False, lines=None):
+            return definition(*node.operands, **node.params)
 
     def _operand(self, x: Any, dtype: Any) -> Op:
         if not isinstance(x, Node):
@@ -96,10 +110,21 @@ class Tracer:
 def _operand_types(node: Node, primitive: Primitive) -> list[Any]:
     """The type that NumPy converted each operand to, so that no back end needs NumPy's rules of promotion."""
     values = node.seen[1:]
+    if not primitive.is_declared or primitive in (cast, position, check, shortcut, bend):
+        return [None] * len(values)
     if primitive is select:
         return [np.dtype(bool), node.dtype, node.dtype]
     if primitive.symbol in ("<", "<=", ">", ">=", "==", "!="):
         common = np.result_type(*values)
-        return [np.dtype(np.int64) if common.kind in "iu" and common.itemsize < 8 else common] * 2
+        if common.kind == "b" or any(dtype_of(x).kind == "f" for x in values):
+            return [common] * 2
+        return list(map(_holding, values))  # NumPy compares any two integers exactly
     converts = primitive.kind in ("elementwise", "reduction") or primitive in (joined, matrix_product)
-    return [node.dtype if converts and primitive not in (cast, position, shortcut) else None] * len(values)
+    return [node.dtype if converts else None] * len(values)
+
+
+def _holding(integers: Any) -> Any:
+    """int64 where it will do."""
+    dtype = np.min_scalar_type(integers) if type(integers) is int else dtype_of(integers)
+    fits = np.can_cast(dtype, np.int64) or (type(integers) is int and 0 <= integers < 2**63)
+    return np.dtype(np.int64 if fits else float if dtype.kind == "O" else dtype)

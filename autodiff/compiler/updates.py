@@ -1,8 +1,10 @@
-"""Running a step that updates nodes, without compiling it."""
+"""Steps that update nodes: running one without compiling it, and keeping two threads from updating one node."""
 
 from __future__ import annotations
 
 import functools
+import threading
+import weakref
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,19 @@ from autodiff import tree
 from autodiff.errors import TraceError
 from autodiff.graph import refuse_differentiated
 from autodiff.mode import current_mode, run
-from autodiff.node import assign_all, next_serial, value_of
+from autodiff.node import Node, assign_all, next_serial, value_of
 from autodiff.primitive import Function
 from autodiff.transforms.boundary import plain
+
+_choosing = threading.Lock()
+_locks: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by a node's serial number
+
+
+def locks_for(nodes: list[Node]) -> list[Any]:
+    """The locks to hold while updating `nodes`, in the order in which to take them. Those that had none share one."""
+    new = threading.RLock()
+    with _choosing:
+        return sorted({_locks.setdefault(node.serial, new) for node in nodes}, key=id)
 
 
 def run_step(step: Function, *args: Any, **kwargs: Any) -> Any:

@@ -17,7 +17,8 @@ from autodiff.derivation.symbolic import is_built_in, is_copy
 from autodiff.errors import LimitError, UnsupportedError
 from autodiff.graph import ordered
 from autodiff.node import Node
-from autodiff.primitive import Function
+from autodiff.ops.choosing import select
+from autodiff.primitive import Function, Primitive
 
 MOST_ENTRIES = 100  # in an array on the way, as when a list of Values is stacked and summed
 _MOST_CONDITIONS_AS_CASES = 4
@@ -58,7 +59,7 @@ _OF_NUMBERS = {
     **{name: _comparison(sign) for name, sign in _COMPARISONS.items()},
     **{"negative": operator.neg, "ceil": sympy.ceiling},
     # Left to itself, SymPy takes a symbol for complex here, or compares the operands at great length.
-    "abs": lambda x: sympy.Abs(x, evaluate=x.is_number),
+    **dict.fromkeys(["abs", "fabs"], lambda x: sympy.Abs(x, evaluate=x.is_number)),
     "maximum": lambda a, b: sympy.Max(a, b, evaluate=a.is_number and b.is_number),
     "minimum": lambda a, b: sympy.Min(a, b, evaluate=a.is_number and b.is_number),
     "relu": lambda x: sympy.Max(0, x, evaluate=x.is_number),
@@ -108,7 +109,7 @@ def expression_of(root: Node, names: dict[Node, str]) -> Any:
             raise LimitError(f"This formula has too many cases that depend on other cases.\n{INSTEAD}")
         return sympy.Piecewise((a, condition), (b, True))
 
-    choices = (node for node in nodes if node.primitive and node.primitive.name == "where")
+    choices = (node for node in nodes if node.primitive and node.primitive.compute is select.compute)
     conditions = {x for node in choices if isinstance(x := node.operands[0], Node)}
     few = sum(x.size for x in conditions) <= _MOST_CONDITIONS_AS_CASES
     return abbreviations.written_out(by_cases(build) if few else build(piecewise))
@@ -120,6 +121,7 @@ def _translation(nodes: list[Node], names: dict[Node, str], choose: Function, ab
         return abbreviations.shortened(_within_floats(sympy.Integer(x) if isinstance(x, int) else x))
 
     found: dict[Node, Any] = {}
+    titles = _titles(nodes)
     for node in nodes:
         _check_entries(node.value)
         if node.primitive is None:
@@ -127,7 +129,7 @@ def _translation(nodes: list[Node], names: dict[Node, str], choose: Function, ab
             continue
         operands = [found[x] if isinstance(x, Node) else _constant(x) for x in node.operands]
         try:
-            found[node] = _each(checked, _translated(node, operands, choose))
+            found[node] = _each(checked, _translated(node, operands, choose, titles[node.primitive]))
         except (LimitError, UnsupportedError):
             raise
         except (TypeError, ValueError, ArithmeticError):
@@ -153,7 +155,16 @@ def _each(function: Any, *arrays: Any) -> Any:
         return np.frompyfunc(function, len(arrays), 1)(*(np.asarray(x, object) for x in arrays))
 
 
-def _translated(node: Node, operands: list[Any], choose: Function) -> Any:
+def _titles(nodes: list[Node]) -> dict[Primitive, str]:
+    """A name for each primitive. Two of the user's with one name would cancel in f(x) - g(x)."""
+    titles: dict[Primitive, str] = {}
+    for primitive in filter(None, dict.fromkeys(node.primitive for node in nodes)):
+        count = sum(other.name == primitive.name for other in titles)
+        titles[primitive] = f"{primitive.name}_{count + 1}" if count else primitive.name
+    return titles
+
+
+def _translated(node: Node, operands: list[Any], choose: Function, title: str) -> Any:
     primitive = node.primitive
     assert primitive
     name = primitive.name if is_built_in(primitive) else None
@@ -168,13 +179,16 @@ def _translated(node: Node, operands: list[Any], choose: Function) -> Any:
         return primitive.compute(*arrays, **node.params)
     if name in ("sum", "cumsum", "matmul"):
         return primitive.compute(*(np.asarray(_each(_amount, x), object) for x in arrays), **node.params)
+    if name == "norm":
+        squares = np.add.reduce(arrays[0] ** 2, node.params["axis"], keepdims=node.params["keepdims"])
+        return _each(sympy.sqrt, squares / exact(node.params["count"]))
     if name in ("max", "min"):
         pairwise = np.frompyfunc(_OF_NUMBERS[f"{name}imum"], 2, 1, identity=None)
         return pairwise.reduce(arrays[0], **node.params)
     if primitive.kind != "elementwise" and (node.shape or any(x.shape for x in arrays)):
         raise UnsupportedError(f"{primitive.name} works on whole arrays, and has no formula in scalars.\n{INSTEAD}")
     # An operation that SymPy does not know stays under its own name.
-    unknown = "_".join([primitive.name, *map(str, node.params.values())])
+    unknown = "_".join([title, *map(str, node.params.values())])
 
     def entry(*xs: Any) -> Any:
         if name == "where":

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from autodiff.derivation.escaping import markdown_text
-from autodiff.derivation.terms import Latex, Term, Text, named, number, partial, with_numbers
+from autodiff.derivation.terms import Latex, Term, Text, in_markdown, named, number, partial, with_numbers
 from autodiff.node import shape_of
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Document:
 
     def __repr__(self) -> str:
         styles = {"heading": "\n{}", "paragraph": "  {}", "item": "  {}", "step": "\n  {}", "detail": "    {}"}
-        return self._set(Text(), "{}", styles)
+        return self._set(Text(), str, styles)
 
     def pages(self) -> list[str]:
         """The plain text, cut before each heading and each step."""
@@ -51,7 +51,7 @@ class Document:
             "step": "\n**{}**\n",
             "detail": "- {}",
         }
-        text = self._set(notation, "${}$", styles)
+        text = self._set(notation, in_markdown, styles)
         legend = "".join(f"\n\n${alias}$ stands for {markdown_text(name)}" for name, alias in notation.aliases.items())
         return text.replace("\n\n\n", "\n\n") + legend
 
@@ -64,7 +64,7 @@ class Document:
             "step": r"\par\medskip\textbf{{{}}}\par\nopagebreak",
             "detail": r"\par\hangindent=4em\hspace*{{2em}}{}",
         }
-        body = self._set(Latex(), r"$\displaystyle {}$", styles)
+        body = self._set(Latex(), r"$\displaystyle {}$".format, styles)
         body = f"{{\\raggedright\\parskip=4pt\\lineskip=4pt\\lineskiplimit=2pt\n{body}\n\\par}}\n"
         preamble = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage[margin=2.5cm]{geometry}\n"
         return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
@@ -72,11 +72,11 @@ class Document:
     def _repr_markdown_(self) -> str:
         return self.markdown()
 
-    def _set(self, notation: Text, mathematics: str, styles: dict[str, str]) -> str:
+    def _set(self, notation: Text, mathematics: Callable[[str], str], styles: dict[str, str]) -> str:
         def written(part: str | Equation) -> str:
             if isinstance(part, str):
                 return part
-            return mathematics.format(" = ".join(dict.fromkeys(map(notation.write, part))))
+            return mathematics(" = ".join(dict.fromkeys(map(notation.write, part))))
 
         lines = (styles[style].format("".join(map(written, parts))) for style, parts in self.lines())
         return "\n".join(lines).strip()

@@ -16,7 +16,7 @@ from autodiff.derivation.rules import Notation, Rule
 from autodiff.derivation.terms import Text, partial
 from autodiff.derivation.view import View
 from autodiff.node import Node
-from autodiff.ops.activations import shortcut
+from autodiff.ops.logits import shortcut
 from autodiff.reverse.backward import gradients_of, share_of_probability
 from autodiff.reverse.sweep import Edge
 
@@ -144,12 +144,14 @@ def between_shown_nodes(
         if part not in view.owner:
             continue
         node, operand = view.owner[part], view.resolved(part.operands[position])
-        if part.primitive is shortcut:
-            if position == 1:
-                continue
+        if part.primitive is shortcut and part not in view.detours:
             p = view.resolved(part.operands[1])
             hand(node, p, 1, share_of_probability(part, gradients[part]))
-            bypassed.add(node := p)
+            node = view.owner[p]
+        if part.primitive is shortcut or part in view.detours:
+            bypassed.add(node)
+        if operand.primitive is shortcut and operand in view.detours:  # from a view to the probability that it views
+            operand, share = view.resolved(operand.operands[1]), share_of_probability(operand, share)
         hand(node, operand, position, share)
     return handed, bypassed
 

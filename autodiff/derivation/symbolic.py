@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.dispatch import handed_back
 from autodiff.mode import changed_mode
 from autodiff.node import Node, leaf
-from autodiff.ops.activations import shortcut
-from autodiff.ops.arithmetic import bitwise_and, cast, equal, log, power, select
-from autodiff.primitive import PRIMITIVES, Primitive, identity, stop_gradient_primitive
+from autodiff.ops.arithmetic import bitwise_and, cast, equal, log, power
+from autodiff.ops.choosing import select
+from autodiff.ops.kinks import bend
+from autodiff.ops.logits import shortcut
+from autodiff.primitive import Primitive, identity, stop_gradient_primitive
 from autodiff.reverse.sweep import sweep
 
 # The masks that `where` makes keep nan out of numbers. In symbols they would only be clutter.
@@ -40,8 +43,9 @@ def restaged(
         if node.primitive is shortcut:
             twins[node] = log(1 - operands[1] if node.params["offset"] else operands[1])
             continue
-        if is_guard(node, rules_since):
-            twins[node] = operands[2] if isinstance(operands[2], Node) else leaf(operands[2])
+        if node.primitive is bend or is_guard(node, rules_since):
+            kept = operands[0 if node.primitive is bend else 2]
+            twins[node] = kept if isinstance(kept, Node) else leaf(kept)
             continue
         if node.primitive is power and not isinstance(operands[0], Node):
             operands[0] = leaf(operands[0])  # so that the rule gives log(2), and not 0.6931
@@ -75,10 +79,12 @@ def is_guard(node: Node, rules_since: float) -> bool:
 
 
 def is_built_in(primitive: Primitive) -> bool:
-    """Whether it computes what a declared primitive does, as the twins that `restaged` makes do too."""
-    return primitive.name in PRIMITIVES and PRIMITIVES[primitive.name].compute is primitive.compute
+    """Whether it is the engine's own, and so does what its name says."""
+    return primitive.is_declared or primitive in (_select_without_masks, handed_back)
 
 
 def is_copy(node: Node) -> bool:
     """Whether `node` holds its operand's numbers as they are."""
-    return node.primitive in (identity, stop_gradient_primitive) or (node.primitive is cast and node.dtype.kind == "f")
+    return node.primitive in (identity, stop_gradient_primitive, handed_back) or (
+        node.primitive is cast and node.dtype.kind == "f"
+    )

@@ -217,3 +217,27 @@ class Latex(Text):
 
     def fraction(self, term: Term) -> str:
         return r"\frac" + "".join(f"{{{self.write(x)}}}" for x in term.operands)
+
+
+_IN_MARKDOWN = {
+    r"\\operatorname(\{[^{}]*\})": r"\\mathop{\\mathrm\1}",
+    r"\\\\": r"\\cr",
+    r"\\_": r"\\ ",
+    r"(?<![A-Za-z\d])_": " _ ",
+    r"<": r"\\lt ",
+    r">": r"\\gt ",
+}
+
+
+def in_markdown(latex: str) -> str:
+    r"""Mathematics from `Latex`, between dollar signs.
+
+    GitHub reads the Markdown first: it takes a backslash before punctuation for an escape, and `}_` for emphasis. It
+    also bans `\operatorname`.
+
+    >>> print(in_markdown(r"\operatorname{sin}(\mathit{net}_{1})"))
+    $\mathop{\mathrm{sin}}(\mathit{net} _ {1})$
+    """
+    for pattern, replacement in _IN_MARKDOWN.items():
+        latex = re.sub(pattern, replacement, latex)
+    return f"${latex}$"

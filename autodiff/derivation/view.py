@@ -11,7 +11,7 @@ from autodiff.derivation.escaping import one_line
 from autodiff.graph import ordered
 from autodiff.naming import names_of
 from autodiff.node import Node, value_of
-from autodiff.ops.activations import shortcut
+from autodiff.ops.logits import shortcut
 from autodiff.primitive import identity
 
 
@@ -43,6 +43,7 @@ class View:
         self.root = self.resolved(root)
         self.owner: dict[Node, Node] = {}  # for every node but the identities: the shown node that it is part of
         self.parts: dict[Node, list[Node]] = {}  # for each shown node: the nodes it owns, operands first
+        self.detours: dict[Node, Node] = {}  # for each node on the engine's way round a probability: that probability
         self.values: dict[Node, Any] = {}  # as the forward pass saw them
         self._collapse()
         self.nodes = list(self.parts)[::-1]  # operands first
@@ -71,7 +72,7 @@ class View:
     def _collapse(self) -> None:
         """Newest first, a node joins the composition that alone uses it, and is otherwise shown."""
         shown = {self.root, *self._keep}
-        for node in reversed(ordered([self.root])):
+        for node in self._as_written():
             if self.resolved(node) is not node:
                 continue
             if node in shown or node.primitive is None or node not in self.owner:
@@ -83,18 +84,31 @@ class View:
                 self.values[node] = node.seen[0]
             elif node not in self.values:
                 self.values[node] = value_of(node)
-            users = [self.owner[node]] * len(node.operands)
-            if node.primitive is shortcut:
-                # The user wrote log(p), so the engine's way round by the logits counts as part of p.
-                users[0] = self.resolved(node.operands[1])
-                shown.add(users[0])
-            for operand, value, user in zip(map(self.resolved, node.operands), node.seen[1:], users):
+            user, start = self.owner[node], node.primitive is shortcut
+            for operand, value in zip(map(self.resolved, node.operands[start:]), node.seen[1 + start :]):
                 if isinstance(operand, Node):
                     self.values.setdefault(operand, value)
                     if self.owner.setdefault(operand, user) is not user:
                         shown.add(operand)
         for node in sorted(self.owner, key=lambda node: node.serial):
             self.parts[self.owner[node]].append(node)
+        self.owner.update((node, self.owner[self.resolved(p)]) for node, p in self.detours.items())
+
+    def _as_written(self) -> Iterator[Node]:
+        """The nodes, newest first. The user wrote log(p), so the way round by the logits counts as part of p."""
+        written = {self.root}
+        behind: dict[Node, Node] = {}
+        for node in reversed(ordered([self.root])):
+            operands = [x for x in node.operands[node.primitive is shortcut :] if isinstance(x, Node)]
+            if node.primitive is shortcut:
+                behind.update((x, node.operands[1]) for x in (node, node.operands[0]) if isinstance(x, Node))
+            if node in written:
+                written.update(operands)
+                yield node
+            else:
+                behind.update((x, behind[node]) for x in operands)
+                if node.primitive is not identity:
+                    self.detours[node] = behind[node]
 
     def _operands(self, node: Node) -> tuple[Any, ...]:
         if node.origin is None or not self.is_composition(node):

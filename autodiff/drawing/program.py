@@ -46,7 +46,7 @@ def obstacle(root: Node) -> str | None:
             return f"only Python can compute {name}"
         if name in ("matmul", "affine"):
             entries += node.size * node.seen[1].shape[-1]
-        elif primitive in FUSED:
+        elif primitive in FUSED or primitive.definition:
             entries += 4 * np.size(node.seen[1])
         elif primitive.kind != "elementwise" and name not in {*_REDUCTIONS, *_MOVES, *_BY_ROWS, "cumsum"}:
             return f"this page cannot compute {name}"
@@ -109,12 +109,12 @@ class Program:
 
     def _computed(self, node: Node) -> Any:
         assert node.primitive
-        if node.primitive in FUSED:
-            self.add_graphs([spelled_out := node.primitive.compute(*node.operands, **node.params)])
+        if definition := node.primitive.compute if node.primitive in FUSED else node.primitive.definition:
+            self.add_graphs([spelled_out := definition(*node.operands, **node.params)])
             return self._slots[spelled_out]
         name = _BY_RESULT.get((node.primitive.name, dtype_of(node.seen[0]).kind), node.primitive.name)
         operands = [self.slots(x) for x in node.operands[: 1 if name in _BY_ROWS else None]]
-        if name in ("identity", "stop_gradient", "shortcut"):
+        if name in ("identity", "stop_gradient", "shortcut", "bend", "check"):
             return operands[0]
         if name in _MOVES or name == "take":
             return node.primitive.compute(*operands, *node.operands[len(operands) :], **node.params)

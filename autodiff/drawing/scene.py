@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections import Counter
 from collections.abc import Iterable
@@ -44,7 +45,7 @@ class Scene:
                 "Pass a node from the same forward pass."
             )
         self._feeding = {x for node in self.highlighted for x in self.inputs[node].values()}
-        self.ran_backward = root.gradient is not None
+        self.ran_backward = root.has_gradient and not root.has_gradient_by_hand
         # An inner node holds the seed of the latest pass, where a leaf holds a sum over all passes.
         self.seed = root.gradient if self.ran_backward and root.primitive else None
         if self.ran_backward and self.seed is None and root.size != 1:
@@ -54,6 +55,8 @@ class Scene:
         self.contributions: dict[tuple[Node, int], Contribution] = {}
         if self.ran_backward:
             self.run_backward()
+        elif root.has_gradient:  # a student is working back from the result, and sees only how far they have got
+            self.gradients = {node: copy.copy(node.gradient) for node in view.nodes if node.has_gradient_by_hand}
 
     def run_backward(self) -> None:
         """A pass of the scene's own, as the leaves' `.grad` may hold the sum of several."""

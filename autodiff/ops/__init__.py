@@ -7,13 +7,16 @@ import typing
 
 from autodiff.ops import numpy_names as _numpy_names
 from autodiff.ops.activations import (
-    elu, gelu, leaky_relu, log_complement, log_probability, log_softmax, relu, sigmoid, softmax, softplus, weighted_sum,
+    elu, gelu, leaky_relu, log_softmax, relu, sigmoid, softmax, softplus,
 )
 from autodiff.ops.arithmetic import (
-    absolute, add, astype, bitwise_and, bitwise_or, bitwise_xor, ceil, clip, divide, equal, floor, floor_divide, fmax,
-    fmin, fmod, greater, greater_equal, invert, isfinite, isinf, isnan, less, less_equal, log, logical_and, logical_not,
-    logical_or, logical_xor, maximum, minimum, multiply, nan_to_num, negative, not_equal, positive, power, reciprocal,
-    remainder, rint, round, sign, square, stop_gradient, subtract, trunc, where,
+    absolute, add, astype, bitwise_and, bitwise_or, bitwise_xor, ceil, clip, conjugate, divide, equal, fabs, floor,
+    floor_divide, fmax, fmin, fmod, greater, greater_equal, invert, isfinite, isinf, isnan, less, less_equal, log,
+    logical_and, logical_not, logical_or, logical_xor, maximum, minimum, multiply, nan_to_num, negative, not_equal,
+    positive, power, real, reciprocal, remainder, rint, round, sign, square, stop_gradient, subtract, trunc, where,
+)
+from autodiff.ops.factors import (
+    cumprod, prod,
 )
 from autodiff.ops.fused import (
     affine, squared_error,
@@ -25,8 +28,14 @@ from autodiff.ops.joining import (
     append, array_split, column_stack, concatenate, dsplit, dstack, hsplit, hstack, split, stack, unstack, vsplit,
     vstack,
 )
+from autodiff.ops.lengths import (
+    norm, std,
+)
 from autodiff.ops.linalg import (
-    cholesky, det, inv, matrix_power, norm, slogdet, solve,
+    cholesky, det, inv, matrix_power, slogdet, solve,
+)
+from autodiff.ops.logits import (
+    log_complement, log_probability, weighted_sum,
 )
 from autodiff.ops.products import (
     cross, dot, einsum, inner, kron, matmul, outer, tensordot, trace, vdot, vecdot,
@@ -35,8 +44,7 @@ from autodiff.ops.rearranging import (
     delete, diag, diagonal, flip, fliplr, flipud, pad, repeat, roll, rot90, tile, tril, triu,
 )
 from autodiff.ops.reductions import (
-    all, any, argmax, argmin, argsort, count_nonzero, cumprod, cumsum, diff, logsumexp, max, mean, min, prod, ptp, sort,
-    std, sum, var,
+    all, any, argmax, argmin, argsort, count_nonzero, cumsum, diff, logsumexp, max, mean, min, ptp, sort, sum, var,
 )
 from autodiff.ops.sampled import (
     convolve, linspace, meshgrid, polyval, trapezoid,
@@ -54,8 +62,7 @@ from autodiff.ops.transcendental import (
 )
 # fmt: on
 
-abs = fabs = absolute
-conj = conjugate = real = positive
+abs, conj = absolute, conjugate
 amax, amin, around, mod, true_divide = max, min, round, remainder, divide
 radians, degrees, empty_like = deg2rad, rad2deg, zeros_like
 

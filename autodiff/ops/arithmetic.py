@@ -13,7 +13,8 @@ from autodiff.errors import UnsupportedError
 from autodiff.graph import concrete
 from autodiff.node import Node, dtype_of
 from autodiff.operands import as_operand
-from autodiff.ops.kernels import choose
+from autodiff.ops.choosing import select
+from autodiff.ops.kinks import LENGTHS, bent
 from autodiff.primitive import Primitive, elementwise, identity, stop_gradient_primitive
 
 
@@ -56,27 +57,6 @@ invert = _flat(np.invert)
 
 sign, floor, ceil, trunc, rint = map(_flat, (np.sign, np.floor, np.ceil, np.trunc, np.rint))
 
-select: Primitive = elementwise(
-    "where",
-    choose,
-    None,
-    lambda g, out, condition, a, b: select(condition, g, 0),
-    lambda g, out, condition, a, b: select(condition, 0, g),
-    scalar=lambda condition, a, b: float(a if condition else b),
-    selects=True,
-)
-
-
-NEEDS_NO_MASK: dict[str, Any] = {}  # the `params` by which the sweep knows a node of `piecewise`
-
-
-def piecewise(condition: Any, a: Any, b: Any) -> Any:
-    """`select` between branches whose slopes are finite, which spares the backward pass a mask."""
-    result = select(condition, a, b)
-    if isinstance(result, Node):
-        result.params = NEEDS_NO_MASK
-    return result
-
 
 def _share(g: Any, loses: Any, ties: Any) -> Any:
     return select(loses, 0, select(ties, g / 2, g))
@@ -96,10 +76,16 @@ minimum = elementwise(
     lambda g, out, a, b: _share(g, b > a, a == b),
     scalar=lambda a, b: float(a if a <= b or a != a else b),
 )
-absolute = elementwise("abs", np.absolute, lambda g, out, x: g * sign(x), scalar=math.fabs)
+absolute, fabs = (
+    elementwise(name, ufunc, lambda g, out, x: bent(g * sign(x), g, out, x), scalar=math.fabs)
+    for name, ufunc in (("abs", np.absolute), ("fabs", np.fabs))  # the second gives floats for integers
+)
+LENGTHS.update((absolute, fabs))
 
 # The sweep gives each gradient its operand's type, so the rule has nothing to convert.
-cast = elementwise("astype", lambda x, dtype: np.asarray(x).astype(dtype), lambda g, out, x, dtype: g)
+cast = elementwise(
+    "astype", lambda x, dtype: (x if hasattr(x, "astype") else np.asarray(x)).astype(dtype), lambda g, out, x, dtype: g
+)
 
 
 def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
@@ -107,7 +93,7 @@ def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
     if dtype.kind not in "fiub":
         raise UnsupportedError(f"Nodes hold real numbers, so they cannot become {dtype}. Convert x.data instead.")
     if hasattr(x, "dtype") and x.dtype == dtype:
-        return positive(x) if copy else unchanged(x)
+        return fresh(x) if copy else unchanged(x)
     return cast(x if dtype.kind == "f" else stop_gradient_primitive(x), dtype=dtype)
 
 
@@ -117,6 +103,37 @@ def as_floats(x: Any) -> Any:
     if type(x) is float or dtype_of(x).kind == "f":
         return x
     return float(x) if type(x) in (int, bool) else astype(x, float)
+
+
+def inexact(x: Any) -> Any:
+    """`x` in the narrowest floats that hold it, as NumPy's functions of floats take it."""
+    x = as_operand(x)
+    return x if dtype_of(x).kind == "f" else astype(x, np.promote_types(dtype_of(x), np.float16))
+
+
+def in_one_type(*operands: Any) -> list[Any]:
+    """The operands in the type that NumPy would give them, for arithmetic in several steps."""
+    operands = tuple(map(as_operand, operands))
+    dtype = np.result_type(*(x.value if isinstance(x, Node) else x for x in operands))
+    return [x if dtype_of(x) == dtype else astype(x, dtype) for x in operands]
+
+
+def counted(x: Any) -> Any:
+    """`x`, with truth values as the shortest integers, as NumPy's functions of numbers take them."""
+    x = as_operand(x)
+    return astype(x, np.int8) if dtype_of(x).kind == "b" else x
+
+
+def fresh(x: Any) -> Any:
+    """A new node or array, so that setting the numbers of the one leaves the other as it is."""
+    x = as_operand(x)
+    return identity(x) if isinstance(x, Node) else np.copy(x) if type(x) is np.ndarray else x
+
+
+def _as_from_a_ufunc(x: Any) -> Any:
+    """A ufunc gives a scalar in place of an array with no axes, which `np.isscalar` can tell."""
+    numbers = x.value if isinstance(x, Node) else x
+    return multiply(x, numbers.dtype.type(1)) if type(numbers) is np.ndarray and not numbers.ndim else x
 
 
 def stop_gradient(x: Any) -> Any:
@@ -148,7 +165,9 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 @composition
 def round(a: Any, decimals: int = 0) -> Any:
-    scale = 10.0 ** abs(decimals)
+    a, scale = as_operand(a), 10.0 ** min(abs(decimals), 308)
+    if dtype_of(a).kind in "iu":
+        return positive(a) if decimals >= 0 else astype(round(as_floats(a), decimals), dtype_of(a))
     if decimals == 0:
         return rint(a)
     return rint(multiply(a, scale)) / scale if decimals > 0 else rint(divide(a, scale)) * scale
@@ -156,24 +175,35 @@ def round(a: Any, decimals: int = 0) -> Any:
 
 @composition
 def square(x: Any) -> Any:
-    return power(x, 2)
+    return power(counted(x), 2)
 
 
 @composition
 def reciprocal(x: Any) -> Any:
-    return divide(1.0, x)
+    x = counted(x)
+    return divide(1.0, x) if dtype_of(x).kind == "f" else astype(divide(1.0, x), dtype_of(x))
 
 
 def positive(x: Any) -> Any:
-    # A new node or array, so that setting the numbers of the one leaves the other as it is.
-    x = as_operand(x)
-    return identity(x) if isinstance(x, Node) else np.copy(x) if type(x) is np.ndarray else x
+    return _as_from_a_ufunc(fresh(x))
+
+
+def real(val: Any) -> Any:
+    return fresh(val)
+
+
+def conjugate(x: Any) -> Any:
+    return positive(counted(x))
 
 
 @composition
 def fmod(x: Any, y: Any) -> Any:
+    x, y = map(counted, in_one_type(x, y))
+    if dtype_of(x).kind != "f":  # the lowest integer has no negative
+        rest = remainder(x, y)
+        return _as_from_a_ufunc(select((rest != 0) & (less(x, 0) != less(y, 0)), rest - y, rest))
     period = absolute(y)
-    return select(less(x, 0), -remainder(negative(x), period), remainder(x, period))
+    return _as_from_a_ufunc(select(less(x, 0), -remainder(negative(x), period), remainder(x, period)))
 
 
 @composition
@@ -194,7 +224,7 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
     largest = float(np.finfo(dtype_of(x)).max)
     result = select(x == math.inf, largest if posinf is None else posinf, x)
     result = select(x == -math.inf, -largest if neginf is None else neginf, result)
-    return select(isnan(x), nan, result)
+    return _as_from_a_ufunc(select(isnan(x), nan, result))
 
 
 @composition

@@ -1,7 +1,7 @@
 """The few compositions that every network repeats, as single nodes: a small node costs more than its arithmetic.
 
 Each `compute` is written so that it also runs on nodes, which spells it out in other primitives. `Value`s, `jit` and
-`vmap` use it that way, and so never meet these.
+`vmap` use it that way. Softmax stays one node until it is compiled, so that its logits can be found.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ import numpy as np
 from autodiff.mode import current_mode
 from autodiff.node import NO_PARAMS, Node, shape_of
 from autodiff.operands import as_operand
-from autodiff.ops.arithmetic import add, as_floats, piecewise, stop_gradient
+from autodiff.ops.arithmetic import add, as_floats, stop_gradient
+from autodiff.ops.choosing import piecewise
 from autodiff.ops.kernels import product
 from autodiff.ops.products import by_left, by_right, matmul
 from autodiff.ops.reductions import axes_of
@@ -86,7 +87,9 @@ squared_distance = declare(
     [lambda g, out, a, b, scale: g * (2 * scale) * (a - b), lambda g, out, a, b, scale: g * (2 * scale) * (b - a)],
     "mixing",
 )
-normalised_exp = declare("softmax", _softmax, [lambda g, out, x, axis: out * (g - _total(g * out, axis))], "mixing")
+normalised_exp = declare(
+    "softmax", _softmax, [lambda g, out, x, axis: out * (g - _total(g * out, axis))], "mixing", definition=_softmax
+)
 log_normalised_exp = declare(
     "log_softmax", _log_softmax, [lambda g, out, x, axis: g - np.exp(out) * _total(g, axis)], "mixing"
 )
@@ -94,7 +97,8 @@ FUSED = (affine_map, weighted_total, squared_distance, normalised_exp, log_norma
 
 
 def in_one_step(primitive: Primitive, operands: tuple[Any, ...], params: dict[str, Any]) -> Any:
-    if current_mode().traces or isinstance(operands[0], Node.scalar_class) or isinstance(operands[-1], Node.scalar_class):
+    on_values = isinstance(operands[0], Node.scalar_class) or isinstance(operands[-1], Node.scalar_class)
+    if on_values or (current_mode().traces and not primitive.definition):
         return primitive.compute(*operands, **params)
     return primitive.record(operands, params)
 

@@ -57,7 +57,7 @@ take_rows = declare(
 add_rows: Primitive = declare(
     "add_rows", scatter_rows, [lambda g, out, x, rows, count: take_rows(g, rows), None], "structural"
 )
-position = elementwise("position", _position)
+position = elementwise("position", _position, is_check=True)
 
 
 def getitem(x: Any, key: Any) -> Any:

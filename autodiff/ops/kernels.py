@@ -14,8 +14,10 @@ _LARGE = 2048
 
 
 def product(a: Any, b: Any) -> Any:
-    """`a @ b`. For two small matrices `dot` takes a third of the time."""
-    return a.dot(b) if type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2 and a.size < _LARGE else a @ b
+    """`a @ b`. For two small matrices `dot` takes a third of the time, but with a lone 0 it overlooks a nan."""
+    if type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2 and 1 < a.size < _LARGE and b.size > 1:
+        return a.dot(b)
+    return a @ b
 
 
 def column_totals(x: Any) -> Any:

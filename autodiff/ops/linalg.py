@@ -1,29 +1,31 @@
-"""Norms, linear systems, determinants and the Cholesky factor."""
+"""Linear systems, determinants and the Cholesky factor."""
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from autodiff.compositions import composition
-from autodiff.errors import ShapeError, UnsupportedError
+from autodiff.errors import ShapeError
 from autodiff.node import shape_of
 from autodiff.operands import as_operand
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import absolute, as_floats, astype, positive, power, select
+from autodiff.ops.arithmetic import fresh
+from autodiff.ops.checks import forbid
 from autodiff.ops.indexing import getitem
 from autodiff.ops.rearranging import tril
 from autodiff.ops.shapes import matrix_transpose, reshape
-from autodiff.ops.transcendental import sqrt
 from autodiff.primitive import Primitive, declare
 
 # Up to this size a determinant's gradient comes from its minors, which are right at singular matrices to any order.
 # They cost n**5, so larger matrices use `cofactors`, whose own derivative needs the inverse.
 _LARGEST_BY_MINORS = 12
+_NEARLY_SINGULAR = (
+    "Above 12 × 12, the second derivative of det needs the inverse, and would lose over half its digits at a condition "
+    "number of {:.0e}.\nUse slogdet, or move the matrix away from singular ones."
+)
 
 
 def _per_matrix(x: Any) -> Any:
@@ -44,6 +46,8 @@ def _cofactors(a: Any) -> Any:
 
 def _cofactors_rule(g: Any, out: Any, a: Any) -> Any:
     inverse = inv(a).mT
+    condition = reductions.max(abs(a), (-2, -1)) * reductions.max(abs(inverse), (-2, -1))
+    forbid(lambda x: x > np.finfo(x.dtype).eps ** -0.5, condition, _NEARLY_SINGULAR)
     return reductions.sum(g * out, (-2, -1), keepdims=True) * inverse - out @ g.mT @ inverse
 
 
@@ -113,32 +117,7 @@ def matrix_power(a: Any, n: int) -> Any:
         raise ShapeError(f"matrix_power got shape {shape}. Pass a square matrix, or use ** for each entry's power.")
     if n == 0:
         return np.broadcast_to(np.eye(shape[-1], dtype=a.dtype), shape).copy()
-    result = base = inv(a) if n < 0 else positive(a)
+    result = base = inv(a) if n < 0 else fresh(a)
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result
     return result
-
-
-@composition
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    x = as_floats(x)
-    shape = shape_of(x)
-    axes = tuple(range(len(shape))) if axis is None else normalize_axis_tuple(axis, len(shape))
-    if ord is None or (ord, len(axes)) in ((2, 1), ("fro", 2)):
-        squares = reductions.sum(power(x, 2), axes, keepdims=keepdims)
-        return select(squares == 0, 0, sqrt(squares))
-    extreme = reductions.min if not isinstance(ord, str) and ord < 0 else reductions.max
-    if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
-        sums = reductions.sum(absolute(x), axes[0 if abs(ord) == 1 else 1], keepdims=True)
-        return extreme(sums, axes, keepdims=keepdims)
-    if len(axes) != 1 or isinstance(ord, str):
-        raise UnsupportedError(
-            f"norm has no ord={ord!r} over {len(axes)} axes here.\n"
-            "Vectors take any number, and matrices take 'fro', ±1 or ±inf; wrap other norms with ad.custom_op."
-        )
-    if math.isinf(ord):
-        return extreme(absolute(x), axes, keepdims=keepdims)
-    if ord == 0:
-        return reductions.sum(astype(x != 0, x.dtype), axes, keepdims=keepdims)
-    powers = reductions.sum(power(absolute(x), ord), axes, keepdims=keepdims)
-    return select(powers == 0, 0, power(powers, 1 / ord))

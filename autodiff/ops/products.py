@@ -11,12 +11,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from autodiff.compositions import composition
 from autodiff.errors import ShapeError, UnsupportedError
-from autodiff.node import shape_of
+from autodiff.node import dtype_of, shape_of
 from autodiff.operands import as_operand
 from autodiff.ops import kernels, reductions
-from autodiff.ops.arithmetic import multiply
+from autodiff.ops.arithmetic import in_one_type, multiply
 from autodiff.ops.rearranging import diagonal, roll
-from autodiff.ops.shapes import broadcast_to, moveaxis, ravel, reshape, transpose
+from autodiff.ops.shapes import as_result, broadcast_to, moveaxis, ravel, reshape, transpose
 from autodiff.primitive import declare
 
 
@@ -45,7 +45,7 @@ def _of_any_rank(a: Any, b: Any) -> Any:
         raise ShapeError(f"matmul got shapes {left} and {right}, whose inner sizes do not match.\n{fix}")
     rows, columns = left[-2:-1], right[1:][-1:]
     product = matrix_product(a if rows else reshape(a, (1, *left)), b if columns else reshape(b, (*right, 1)))
-    return reshape(product, product.shape[:-2] + rows + columns)
+    return as_result(product, product.shape[:-2] + rows + columns)
 
 
 _of_any_rank.__name__ = "matmul"
@@ -83,7 +83,7 @@ def vdot(a: Any, b: Any) -> Any:
 @composition
 def inner(a: Any, b: Any) -> Any:
     a, b = as_operand(a), as_operand(b)
-    return tensordot(a, b, (-1, -1)) if shape_of(a) and shape_of(b) else multiply(a, b)
+    return dot(a, b) if len(shape_of(b)) < 2 or not shape_of(a) else tensordot(a, b, (-1, -1))
 
 
 @composition
@@ -94,7 +94,8 @@ def outer(a: Any, b: Any) -> Any:
 @composition
 def vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Any:
     x1, x2 = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
-    return matmul(x1[..., None, :], x2[..., None])[..., 0, 0]
+    product = matmul(x1[..., None, :], x2[..., None])
+    return as_result(product, product.shape[:-2])
 
 
 @composition
@@ -123,14 +124,14 @@ def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     if not isinstance(subscripts, str):
         raise UnsupportedError("einsum takes its subscripts as text here. Write them like 'ij,jk->ik'.")
-    arrays = [as_operand(operand) for operand in operands]
+    arrays = in_one_type(*operands)
     terms, result = _parse(subscripts, [len(shape_of(array)) for array in arrays])
     factors = [_without_repeats(array, term) for array, term in zip(arrays, terms)]
     product, labels = factors[0]
     for i, (factor, term) in enumerate(factors[1:], 2):
         product, labels = _contract(product, labels, factor, term, set(result).union(*terms[i:]))
     product, labels = _sum_out(product, labels, set(result))
-    return transpose(product, [labels.index(label) for label in result])
+    return transpose(product, [labels.index(label) for label in result]) if result else as_result(product, ())
 
 
 def _parse(subscripts: str, ranks: list[int]) -> tuple[list[list[str]], list[str]]:
@@ -161,7 +162,7 @@ def _without_repeats(x: Any, labels: list[str]) -> tuple[Any, list[str]]:
 
 def _sum_out(x: Any, labels: list[str], needed: set[str]) -> tuple[Any, list[str]]:
     axes = tuple(i for i, label in enumerate(labels) if label not in needed)
-    return reductions.sum(x, axes), [label for label in labels if label in needed]
+    return reductions.sum(x, axes, dtype_of(x)) if axes else x, [label for label in labels if label in needed]
 
 
 def _contract(a: Any, of_a: list[str], b: Any, of_b: list[str], needed: set[str]) -> tuple[Any, list[str]]:

@@ -14,7 +14,8 @@ from autodiff.errors import UnsupportedError
 from autodiff.graph import concrete
 from autodiff.node import dtype_of, shape_of
 from autodiff.operands import as_operand, nodes_in
-from autodiff.ops.arithmetic import astype, select
+from autodiff.ops.arithmetic import astype
+from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, sliced, take_rows, unsliced
 from autodiff.ops.joining import concatenate
 from autodiff.ops.shapes import ravel, reshape
@@ -77,8 +78,9 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
         raise UnsupportedError(f"pad has no mode {mode!r} here. Use constant, edge, reflect, symmetric or wrap.")
     array = as_operand(array)
     inside = np.pad(np.ones(shape_of(array), bool), pad_width)
-    widths = np.broadcast_to(pad_width, (inside.ndim, 2)).tolist()
-    key = tuple(slice(before, before + size) for (before, _), size in zip(widths, shape_of(array)))
+    # NumPy reads the widths, in whichever form they come: a lone entry ends up just past the margins before it.
+    (corner,) = np.argwhere(np.pad(np.ones((1,) * inside.ndim, bool), pad_width))
+    key = tuple(slice(before, before + size) for before, size in zip(corner.tolist(), shape_of(array)))
     padded = unsliced(array, key=key, shape=inside.shape)
     if not nodes_in(constant_values) and not np.any(constant_values):
         return padded

@@ -10,15 +10,17 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from autodiff.compositions import composition, unchanged
+from autodiff.errors import UnsupportedError
 from autodiff.node import dtype_of, shape_of
 from autodiff.operands import as_operand
-from autodiff.ops.arithmetic import as_floats, astype, greater, isfinite, less, log, select, stop_gradient, truth
+from autodiff.ops.arithmetic import as_floats, astype, divide, greater, isfinite, less, log, stop_gradient, truth
+from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, sliced, take_along_axis
 from autodiff.ops.joining import concatenate
 from autodiff.ops.kernels import stable_order
 from autodiff.ops.rearranging import flip
-from autodiff.ops.shapes import Shape, broadcast, broadcast_to, moveaxis, ones_like, ravel, reshape, reshaped
-from autodiff.ops.transcendental import exp, sqrt
+from autodiff.ops.shapes import Shape, as_result, broadcast, broadcast_to, moveaxis, ravel, reshape, reshaped
+from autodiff.ops.transcendental import exp
 from autodiff.primitive import Primitive, Rule, declare
 
 
@@ -62,6 +64,8 @@ sorting_order = declare("argsort", stable_order, kind="matrix")
 
 def axes_of(a: Any, axis: Any) -> Shape:
     ndim = len(shape_of(a))
+    if not ndim and axis in (0, -1):  # NumPy lets a scalar pass for one entry
+        return ()
     if type(axis) is int:
         return (normalize_axis_index(axis, ndim),)
     return tuple(range(ndim) if axis is None else sorted(normalize_axis_tuple(axis, ndim)))
@@ -69,33 +73,36 @@ def axes_of(a: Any, axis: Any) -> Shape:
 
 def _reduce(primitive: Primitive, a: Any, axis: Any, keepdims: bool) -> Any:
     axes = axes_of(a, axis)
-    return primitive(a, axis=axes, keepdims=bool(keepdims)) if axes else unchanged(a)
+    return primitive(a, axis=axes, keepdims=bool(keepdims)) if axes else unchanged(as_result(a, shape_of(a)))
 
 
 def _typed(a: Any, dtype: Any) -> Any:
     return as_operand(a) if dtype is None else astype(a, dtype, copy=False)
 
 
-def _widened(a: Any, dtype: Any) -> Any:
+def widened(a: Any, dtype: Any) -> Any:
     """`a` in the type that NumPy adds up and multiplies in: truth values and short integers become long ones."""
     a = _typed(a, dtype)
     kind = dtype_of(a).kind
     return a if dtype is not None or kind == "f" else astype(a, np.uint if kind == "u" else int, copy=False)
 
 
-def _count(a: Any, axis: Any) -> int:
+def count_along(a: Any, axis: Any) -> int:
     shape = shape_of(a)
     return math.prod(shape if axis is None else (shape[i] for i in axes_of(a, axis)))
 
 
 def gathered(a: Any, axes: Shape, keepdims: bool) -> Any:
     """`a` with `axes` merged into a first axis, followed by the shape that reducing them gives."""
-    return reshape(moveaxis(a, axes, range(len(axes))), (_count(a, axes), *reduced_shape(shape_of(a), axes, keepdims)))
+    return reshape(
+        moveaxis(a, axes, range(len(axes))), (count_along(a, axes), *reduced_shape(shape_of(a), axes, keepdims))
+    )
 
 
 def sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     a = _typed(a, dtype)
-    return _reduce(total, a, axis, keepdims) if shape_of(a) else _reduce(total, _widened(a, dtype), axis, keepdims)
+    result = _reduce(total, a if axes_of(a, axis) else widened(a, dtype), axis, keepdims)
+    return result if dtype is None else _typed(result, dtype)
 
 
 def max(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
@@ -128,40 +135,26 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 @composition
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    a = _typed(a, dtype)
+    a = as_floats(a) if dtype is None else _typed(a, dtype)
     if dtype_of(a).char == "e":  # the sum and the count would overflow float16
         return astype(mean(a, axis, np.float32, keepdims=keepdims), np.float16)
-    return _reduce(total, a, axis, keepdims) / _count(a, axis)
+    if dtype_of(a).kind != "f":
+        return astype(divide(sum(a, axis, dtype, keepdims=keepdims), float(count_along(a, axis))), dtype)
+    return _reduce(total, a, axis, keepdims) / count_along(a, axis)
+
+
+def for_spread(a: Any, dtype: Any) -> Any:
+    """`a` in the floats that its variance is computed in."""
+    if dtype is not None and np.dtype(dtype).kind != "f":
+        raise UnsupportedError(f"var and std take no dtype={np.dtype(dtype)} here. Convert the result with .astype.")
+    return as_floats(_typed(a, dtype))
 
 
 @composition
 def var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-    a = _typed(a, dtype)
+    a = for_spread(a, dtype)
     deviations = a - mean(a, axis, keepdims=True)
-    return sum(deviations**2, axis, keepdims=keepdims) / builtins.max(_count(a, axis) - ddof, 0)
-
-
-@composition
-def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-    a = _typed(a, dtype)
-    root = sqrt(var(a, axis, ddof=ddof, keepdims=keepdims))
-    if _count(a, axis) == 0:
-        return root
-    # Equal entries are a kink, even when the rounding of their mean leaves the variance above zero.
-    return select((root == 0) | (ptp(a, axis, keepdims=keepdims) == 0), stop_gradient(root), root)
-
-
-@composition
-def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    a = _widened(a, dtype)
-    factors = gathered(a, axes_of(a, axis), keepdims)
-    if not len(factors):
-        return ones_like(a, shape=factors.shape[1:])
-    # Multiplying neighbours never divides by an entry, so zeros are no special case at any order.
-    while (count := len(factors)) > 1:
-        products = factors[:-1:2] * factors[1::2]
-        factors = concatenate([products, factors[-1:]]) if count % 2 else products
-    return reshape(factors, factors.shape[1:])
+    return sum(deviations**2, axis, keepdims=keepdims) / builtins.max(count_along(a, axis) - ddof, 0)
 
 
 @composition
@@ -180,22 +173,14 @@ def logsumexp(x: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return result + reshape(peak, shape_of(result))
 
 
-def _last(a: Any, axis: int | None) -> Any:
-    return ravel(a) if axis is None else moveaxis(a, axis, -1)
+def axis_last(a: Any, axis: int | None) -> Any:
+    a = as_operand(a)
+    return ravel(a) if axis is None or not axes_of(a, axis) else moveaxis(a, axis, -1)
 
 
 @composition
 def cumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
-    return moveaxis(running_total(_last(_typed(a, dtype), axis)), -1, axis or 0)
-
-
-@composition
-def cumprod(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
-    products, reach = _last(_widened(a, dtype), axis), 1
-    while reach < products.shape[-1]:
-        products = concatenate([products[..., :reach], products[..., reach:] * products[..., :-reach]], -1)
-        reach *= 2
-    return moveaxis(products, -1, axis or 0)
+    return _typed(moveaxis(running_total(axis_last(_typed(a, dtype), axis)), -1, axis or 0), dtype)
 
 
 @composition
@@ -216,7 +201,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 def _place(primitive: Primitive, a: Any, axis: int | None, keepdims: bool) -> Any:
     a = as_operand(a)
-    return reshape(primitive(_last(a, axis)), reduced_shape(shape_of(a), axes_of(a, axis), keepdims))
+    return as_result(primitive(axis_last(a, axis)), reduced_shape(shape_of(a), axes_of(a, axis), keepdims))
 
 
 @composition
@@ -231,7 +216,7 @@ def argmin(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
 
 @composition
 def argsort(a: Any, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Any:
-    return moveaxis(sorting_order(_last(a, axis)), -1, axis or 0)
+    return moveaxis(sorting_order(axis_last(a, axis)), -1, axis or 0)
 
 
 @composition

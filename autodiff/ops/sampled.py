@@ -12,15 +12,17 @@ from autodiff.errors import ShapeError
 from autodiff.node import dtype_of, shape_of
 from autodiff.operands import as_operand
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import as_floats, select
+from autodiff.ops.arithmetic import as_floats, in_one_type
+from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, getitem, take
-from autodiff.ops.rearranging import flip, pad
+from autodiff.ops.joining import concatenate
+from autodiff.ops.rearranging import flip
 from autodiff.ops.shapes import atleast_1d, broadcast_arrays, reshape, zeros_like
 
 
 @composition
 def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
-    start, stop = as_floats(start), as_floats(stop)
+    start, stop = map(as_floats, in_one_type(start, stop))
     if operator.index(num) < 0:
         raise ValueError(f"linspace got num={num}. Pass the number of points, 0 or more.")
     steps = max(num - bool(endpoint), 1)
@@ -57,12 +59,21 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
 
 @composition
 def convolve(a: Any, v: Any, mode: str = "full") -> Any:
-    kernel, signal = sorted(atleast_1d(v, a), key=len)
+    kernel, signal = sorted(in_one_type(*atleast_1d(v, a)), key=len)
     if signal.ndim != 1 or kernel.ndim != 1 or not len(kernel):
         raise ShapeError(f"convolve got shapes {signal.shape} and {kernel.shape}. Pass two vectors that are not empty.")
     size = len(kernel)
-    margins = {"full": size - 1, "same": (size // 2, (size - 1) // 2), "valid": 0}
+    margins = {"full": (size - 1, size - 1), "same": (size // 2, (size - 1) // 2), "valid": (0, 0)}
     if mode not in margins:
         raise ValueError(f"convolve has no mode {mode!r}. Use 'full', 'same' or 'valid'.")
-    signal = pad(signal, margins[mode])
-    return take(signal, np.arange(len(signal) - size + 1)[:, None] + np.arange(size)) @ flip(kernel)
+    (before, after), inside, backwards = margins[mode], len(signal) - size + 1, flip(kernel)
+
+    def overhanging(starts: Any) -> Any:
+        """Past the ends there are no products at all: zeros there would make nan of an infinite tap."""
+        places = starts[:, None] + np.arange(size)
+        exists, zero = (places >= 0) & (places < len(signal)), kernel.dtype.type(0)
+        windows = select(exists, take(signal, places * exists), zero)
+        return reductions.sum(windows * select(exists, backwards, zero), -1, kernel.dtype)
+
+    middle = take(signal, np.arange(inside)[:, None] + np.arange(size)) @ backwards
+    return concatenate([overhanging(np.arange(-before, 0)), middle, overhanging(inside + np.arange(after))])

@@ -13,7 +13,7 @@ from autodiff.compositions import composition, unchanged
 from autodiff.errors import ShapeError, UnsupportedError, broadcast_error
 from autodiff.node import Node, dtype_of, shape_of
 from autodiff.operands import as_operand
-from autodiff.ops.arithmetic import astype, positive
+from autodiff.ops.arithmetic import astype, fresh
 from autodiff.primitive import Primitive, declare
 
 Shape = tuple[int, ...]
@@ -27,9 +27,13 @@ def _broadcast(x: Any, shape: Shape) -> Any:
     return filled
 
 
+class _Scalar(tuple[int, ...]):
+    """The shape (), of a NumPy scalar and not of an array."""
+
+
 reshaped: Primitive = declare(
     "reshape",
-    lambda x, shape: np.asarray(x).reshape(shape),
+    lambda x, shape: np.asarray(x).reshape(())[()] if type(shape) is _Scalar else np.asarray(x).reshape(shape),
     [lambda g, out, x, shape: reshaped(g, shape=shape_of(x))],
     "structural",
 )
@@ -67,6 +71,12 @@ def reshape(a: Any, shape: Any, order: str = "C") -> Any:
             f"Choose sizes whose product is {size}; one of them may be -1."
         )
     return unchanged(a) if new == old else reshaped(a, shape=new)
+
+
+def as_result(a: Any, shape: Any) -> Any:
+    """`reshape`, for a function that NumPy lets give a scalar. `isinstance` and `np.isscalar` can tell."""
+    is_array = type(a.value if isinstance(a, Node) else a) is np.ndarray
+    return reshaped(a, shape=_Scalar()) if is_array and not len(shape) else reshape(a, shape)
 
 
 def transpose(a: Any, axes: Any = None) -> Any:
@@ -166,4 +176,5 @@ def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
 
 
 def copy(a: Any) -> Any:
-    return positive(a)
+    a = as_operand(a)
+    return fresh(a) if shape_of(a) or isinstance(a, Node.scalar_class) else broadcast(a, shape=())  # never a scalar

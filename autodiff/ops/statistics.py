@@ -11,16 +11,17 @@ from autodiff.errors import ShapeError
 from autodiff.node import dtype_of, shape_of
 from autodiff.operands import as_operand
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import as_floats, astype, isnan, logical_not, select
+from autodiff.ops.arithmetic import as_floats, astype, in_one_type, isnan, logical_not
+from autodiff.ops.choosing import select
 from autodiff.ops.joining import vstack
-from autodiff.ops.shapes import moveaxis, reshape, squeeze
+from autodiff.ops.shapes import as_result, moveaxis, reshape, squeeze
 
 
 @composition
 def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
     if weights is None:
         return reductions.mean(a, axis, keepdims=keepdims)
-    a, weights = as_operand(a), as_operand(weights)
+    a, weights = in_one_type(as_floats(a), weights)
     shape, given = shape_of(a), shape_of(weights)
     if given != shape:
         axes = range(len(shape)) if axis is None else normalize_axis_tuple(axis, len(shape))
@@ -36,12 +37,11 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
 @composition
 def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     a = as_floats(a)
-    axes, shape = reductions.axes_of(a, axis), shape_of(a)
-    ranked = reductions.sort(reductions.gathered(a, axes, keepdims), 0)
-    if not len(ranked):
-        raise ShapeError(f"median got no entries in shape {shape}. Pass at least one.")
+    ranked = reductions.sort(reductions.gathered(a, reductions.axes_of(a, axis), keepdims), 0)
     middle = reductions.mean(ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], 0)
-    return select(isnan(ranked[-1]), ranked[-1], middle)  # a nan sorts last
+    if not len(ranked):
+        return middle
+    return as_result(select(isnan(ranked[-1]), ranked[-1], middle), middle.shape)  # a nan sorts last
 
 
 @composition
@@ -57,7 +57,8 @@ def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: in
 
 @composition
 def nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return reductions.sum(select(isnan(a), 0, a), axis, keepdims=keepdims)
+    a = as_operand(a)
+    return reductions.sum(select(isnan(a), 0, a) if dtype_of(a).kind == "f" else a, axis, keepdims=keepdims)
 
 
 @composition

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from autodiff.compositions import composition
-from autodiff.ops.arithmetic import isinf, multiply, select
+from autodiff.ops.arithmetic import inexact, isinf, multiply
+from autodiff.ops.choosing import select
+from autodiff.ops.kinks import LENGTHS, bent
 from autodiff.primitive import Primitive, Rule, elementwise
 
 
@@ -48,9 +50,10 @@ arctan2 = _function(
 )
 hypot: Primitive = _function(
     np.hypot,
-    lambda g, out, x, y: select(out == 0, 0, g * (x / out)),
-    lambda g, out, x, y: select(out == 0, 0, g * (y / out)),
+    lambda g, out, x, y: bent(select(out == 0, 0, g * (x / out)), g, out, x),
+    lambda g, out, x, y: bent(select(out == 0, 0, g * (y / out)), g, out, y),
 )
+LENGTHS.add(hypot)
 
 
 @np.errstate(over="ignore")
@@ -80,9 +83,9 @@ erfc.__doc__ = "The complementary error function, 1 - erf(x), for nodes and plai
 
 @composition
 def deg2rad(x: Any) -> Any:
-    return multiply(x, math.pi / 180)
+    return multiply(inexact(x), math.pi / 180)
 
 
 @composition
 def rad2deg(x: Any) -> Any:
-    return multiply(x, 180 / math.pi)
+    return multiply(inexact(x), 180 / math.pi)

@@ -12,8 +12,9 @@ from autodiff.errors import TraceError, UnsupportedError
 from autodiff.graph import is_differentiated, ordered, refuse_differentiated
 from autodiff.mode import current_mode
 from autodiff.node import Node, value_of
-from autodiff.ops.activations import shortcut
-from autodiff.ops.arithmetic import divide, select
+from autodiff.ops.arithmetic import divide
+from autodiff.ops.choosing import select
+from autodiff.ops.logits import shortcut
 from autodiff.primitive import as_seen
 from autodiff.reverse.conforming import as_seed, conform
 from autodiff.reverse.sweep import Edge, sweep
@@ -43,7 +44,11 @@ def gradients_of(root: Node, seed: Any = None, edges: list[Edge] | None = None) 
     """The gradient of `root` by each node on the way to it, as plain numbers. No node is changed."""
     if not root.requires_grad:
         return {}
-    gradients = sweep({root: as_seed(value_of(seed), root.value)}, edges=edges)
+    return with_probabilities(sweep({root: as_seed(value_of(seed), root.value)}, edges=edges))
+
+
+def with_probabilities(gradients: dict[Node, Any]) -> dict[Node, Any]:
+    """The gradients from a sweep, and those of the probabilities that it went round."""
     for node in [node for node in gradients if node.primitive is shortcut]:
         p, share = node.operands[1], share_of_probability(node, gradients[node])
         gradients[p] = gradients[p] + share if p in gradients else share
@@ -68,5 +73,6 @@ def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Any]
     [6.0, None]
     """
     as_graph = as_graph or bool(current_mode().traces) or is_differentiated(y)
-    found = sweep({y: as_seed(None, y.value)}, keep=set(wrt), as_graph=as_graph)
+    keep = None if any(x.primitive for x in wrt) else set(wrt)  # an inner node may be a probability
+    found = with_probabilities(sweep({y: as_seed(None, y.value)}, keep=keep, as_graph=as_graph))
     return [found.get(x) for x in wrt]

@@ -12,7 +12,7 @@ import numpy as np
 from autodiff import ops
 from autodiff.graph import is_traced
 from autodiff.node import Node, dtype_of, shape_of, value_of
-from autodiff.ops.arithmetic import NEEDS_NO_MASK, select
+from autodiff.ops.choosing import NEEDS_NO_MASK, select
 from autodiff.ops.fused import affine_map
 from autodiff.ops.linalg import solution
 from autodiff.ops.products import matrix_product
@@ -72,7 +72,7 @@ def _reached(node: Any, position: int, mask: Any, shape: tuple[int, ...]) -> Any
     if kind == "elementwise" or (is_product and position == 2):
         return mask
     if kind == "reduction":
-        return spread(mask, node.seen[1], **node.params)
+        return spread(mask, node.seen[1], node.params["axis"], node.params["keepdims"])
     if is_product or (node.primitive is solution and position == 1):  # a row on the left, or a column on the right
         mask = ops.any(mask, -1 - position, keepdims=True)
     elif kind == "matrix":  # a whole matrix of the stack

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextvars
+import functools
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from types import FrameType
 from typing import Any
 
 import hypothesis
@@ -30,7 +34,8 @@ def check_gradients(
     """Run `gradcheck` on arguments drawn from `strategies`; an argument that is no strategy is passed as it is.
 
     Raises one `GradientError`, at the simplest wrong point found. Points outside the function's domain are skipped,
-    and `ValueError` is raised if too few remain. With `seed=None` each run draws other points.
+    and `ValueError` is raised if too few remain. A seed repeats the points as long as the same modules are loaded,
+    since Hypothesis also tries the numbers in their source. With `seed=None` each run draws other points.
 
     >>> from autodiff.testing import check_gradients, floats
     >>> check_gradients(np.abs, floats(), grad=lambda x: 1.0)
@@ -40,6 +45,23 @@ def check_gradients(
     """
     __tracebackhide__ = True
     options: dict[str, Any] = {"order": order, "grad": grad, "argnums": argnums}
+    caller = sys._getframe(1)
+    search = functools.partial(_search, f, strategies, options, max_examples, seed, caller)
+    if not hypothesis.currently_in_test_context():
+        return search()
+    with ThreadPoolExecutor(1) as thread:  # Hypothesis runs one search to a thread
+        return thread.submit(contextvars.copy_context().run, search).result()
+
+
+def _search(
+    f: Function,
+    strategies: Sequence[Any],
+    options: dict[str, Any],
+    max_examples: int,
+    seed: int | None,
+    caller: FrameType,
+) -> None:
+    __tracebackhide__ = True
     checked, skipped, failures = [], [], []
 
     @hypothesis.seed(seed)
@@ -73,7 +95,6 @@ def check_gradients(
         if not failures:
             raise
         args, error = failures[-1]  # Hypothesis ends by running the simplest one again
-        caller = sys._getframe(1)
         text = call_text(f, args, options, {**caller.f_globals, **caller.f_locals})
         message = f"{error}\n\nTo see it again, with numpy as np and autodiff as ad:\n\n    {text}"
         raise GradientError(message, error.report, error.node, error.output) from None

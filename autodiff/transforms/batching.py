@@ -15,9 +15,10 @@ from autodiff.graph import is_differentiated, ordered
 from autodiff.mode import Trace, current_mode, run
 from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
 from autodiff.operands import as_operand
+from autodiff.ops.fused import normalised_exp
 from autodiff.ops.indexing import add_rows, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
-from autodiff.ops.reductions import running_total
+from autodiff.ops.reductions import axes_of, running_total
 from autodiff.ops.shapes import broadcast, reshaped, transposed
 from autodiff.primitive import Function, Primitive, as_seen
 from autodiff.transforms.boundary import Boundary, outputs_of
@@ -55,6 +56,8 @@ class Example:
                 for x, has in zip(node.operands, has_batch):
                     if has and last_use[x] is node:
                         batched.pop(x, None)
+            elif node.primitive and node.primitive.is_check and (traces := current_mode().traces):
+                traces[-1].checks.append(node)
         return [
             batched[y] if isinstance(y, Node) and y in batched else _repeated(y if as_graph else value_of(y), size)
             for y in self.outputs
@@ -81,8 +84,10 @@ def _apply(node: Node, primitive: Primitive, operands: list[Any], has_batch: lis
             operands = [ops.astype(x, node.dtype, copy=False) if is_weak else x for x, is_weak in zip(operands, weak)]
         result = primitive(*(_with_rank(x, rank) if has else x for x, has in zip(operands, has_batch)), **params)
         return ops.broadcast_to(result, shape)
-    if primitive.kind == "reduction":
-        return primitive(x, axis=tuple(i + 1 for i in params["axis"]), keepdims=params["keepdims"])
+    if primitive.kind == "reduction" and "axis" in params:
+        return primitive(x, **{**params, "axis": tuple(i + 1 for i in params["axis"])})
+    if primitive is normalised_exp:
+        return primitive(x, axis=tuple(i + 1 for i in axes_of(node, params["axis"])))
     if primitive is reshaped:
         return reshaped(x, shape=shape)
     if primitive is broadcast:

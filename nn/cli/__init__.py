@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
 
+import autodiff as ad
 from nn.cli import data, predict, step, train
 
 COMMANDS = (step, train, predict, data)
@@ -20,6 +20,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     Wrote iris.csv...
     0
     """
+    expected = (ValueError, OSError, ImportError, FloatingPointError)
+    return int(ad.run_command(lambda: _run(argv), expected, "mlp: "))
+
+
+def _run(argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack some of the user's characters
     parser = argparse.ArgumentParser(prog="mlp", description="Multilayer perceptrons, by hand and on your own tables.")
@@ -30,17 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     try:
         arguments.run(arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain as it flushes the rest on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (ValueError, OSError, ImportError, FloatingPointError) as error:
-        print(f"mlp: {error}", file=sys.stderr)
-        return 1
     except MemoryError:
-        print("mlp: There is too little memory. Choose smaller layers, or keep fewer rows or columns.", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+        raise OSError("There is too little memory. Choose smaller layers, or keep fewer rows or columns.") from None
     return 0

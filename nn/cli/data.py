@@ -8,6 +8,7 @@ from typing import Any
 
 import autodiff as ad
 from nn import datasets
+from nn.cli.outputs import check_replaceable
 
 
 def add_command(subparsers: Any) -> None:
@@ -20,7 +21,6 @@ def add_command(subparsers: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     table = datasets.path(arguments.name).read_bytes()
     path = Path(arguments.output or f"{arguments.name}.csv")
-    if not arguments.output and path.exists() and path.read_bytes() != table:
-        raise FileExistsError(f"There is already another {path} here. Choose a name with -o.")
+    check_replaceable(path, lambda file: file.read_bytes() == table, "this table")
     ad.write_atomically(path, table)
     print(f"Wrote {path}. {datasets.CREDITS[arguments.name]}")

@@ -15,6 +15,7 @@ import autodiff as ad
 import nn
 from nn.activations import ACTIVATIONS
 from nn.choices import amount, count
+from nn.cli.outputs import check_replaceable
 
 _EXAMPLE_SIZES, _EXAMPLE_WEIGHTS = [2, 2, 1], [0.2, 0.2, 0.3, 0.3, 0.3, 0.9]
 _DOCUMENTS = {".tex": "latex", ".md": "markdown"}
@@ -71,6 +72,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.fixed_biases and arguments.biases is None:
         raise ValueError("--fixed-biases needs a network with biases. Give them with --biases.")
     format, document, picture = _destinations(arguments)
+    if document:
+        check_replaceable(document, _is_sheet, "a sheet from mlp step")
     rate = amount("--rate", arguments.rate)
     settings = {name: getattr(arguments, name) for name in ("steps", "loss", "fixed_biases", "worked")}
     sheet = nn.backprop_step(_network(arguments), arguments.input, arguments.target, rate, **settings)
@@ -92,6 +95,11 @@ def run(arguments: argparse.Namespace) -> None:
         ad.write_atomically(document, text + "\n")
     if written := " and ".join(str(path) for path in (document, picture) if path):
         print(f"Wrote {written}.", file=sys.stderr)
+
+
+def _is_sheet(file: Path) -> bool:
+    text = file.read_bytes()
+    return text.startswith(b"### Question") or (rb"\relpenalty=10000" in text and rb"\subsection*{Question}" in text)
 
 
 def _destinations(arguments: argparse.Namespace) -> tuple[str | None, Path | None, Path | None]:

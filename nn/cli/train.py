@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from nn.cli.outputs import check_replaceable
 from nn.cli.reading_options import add_reading_options, table_from
 from nn.extras import optional
 
@@ -65,16 +66,23 @@ def _sizes(text: str) -> list[int]:
 
 def _check_destinations(arguments: argparse.Namespace) -> None:
     """Find out before training, not after it, that the model cannot be written."""
+    from nn.export import is_exported_file
+    from nn.storage import is_model_file
+
     if arguments.output and arguments.output.lower().endswith(".onnx"):
         raise ValueError(f"-o saves a safetensors file for mlp predict. To export, pass --onnx {arguments.output}.")
     taken = {Path(arguments.table).expanduser().resolve()}
-    for path, module, extra in (arguments.output, "safetensors", "tables"), (arguments.onnx, "onnx", "onnx"):
+    for path, module, extra, is_ours in (
+        (arguments.output, "safetensors", "tables", is_model_file),
+        (arguments.onnx, "onnx", "onnx", is_exported_file),
+    ):
         if path:
             optional(module, extra)
             if (file := Path(path).expanduser().resolve()) in taken:
                 raise ValueError(f"Writing {path} would overwrite another file of this command. Choose another name.")
             if file.is_dir() or not file.parent.is_dir():
                 raise ValueError(f"Cannot write {path}. Give the name of a file in a folder that exists.")
+            check_replaceable(path, is_ours, "a model of this kind")
             taken.add(file)
 
 
@@ -88,12 +96,14 @@ def run(arguments: argparse.Namespace) -> None:
     model, report = train(
         table_from(arguments, [arguments.target or "", *arguments.drop]), arguments.target, **settings
     )
-    told = sys.stderr if arguments.json else sys.stdout
-    print(report.decisions() if arguments.json else report, file=told)
-    for path, write in (arguments.output, save), (arguments.onnx, to_onnx):
-        if path:
-            write(model, path)
-            print(f"{'Saved':<10}{path}", file=told)
+    told, saved = sys.stderr if arguments.json else sys.stdout, []
+    try:  # the files come first, since printing can fail
+        for path, write in (arguments.output, save), (arguments.onnx, to_onnx):
+            if path:
+                write(model, path)
+                saved.append(f"{'Saved':<10}{path}")
+    finally:
+        print(report.decisions() if arguments.json else report, *saved, sep="\n", file=told)
     if arguments.json:
         print(json.dumps(report.summary()))
     elif not (arguments.output or arguments.onnx):

@@ -14,6 +14,8 @@ from nn.losses import loss_function
 from nn.mlp import Layer
 from nn.optimizers import SGD
 
+_ROUNDING = 16 * np.finfo(float).eps
+
 
 class Weight(NamedTuple):
     name: str
@@ -78,32 +80,52 @@ def solve(problem: Problem, layers: list[Layer], worked: int) -> Solution:
     optimizer, loss = SGD(moving, problem.lr), loss_function(problem.loss)
     passes, outputs, errors = {}, [], []
     for step in range(problem.steps + 1):
-        nets, signal = [], x
+        inputs, nets = [], []
+        signals: list[ad.Tensor] = []
         for layer in layers:
             for parameter in layer.parameters():
                 parameter.zero_grad()
-            nets.append(layer.net(signal))
-            signal = layer.activate(nets[-1])
-        error = loss(signal, target)
+            inputs.append(ad.Tensor(signals[-1].data if signals else x))  # a leaf, so that each layer goes back alone
+            bias = 0 if layer.bias is None else abs(layer.bias.data)
+            net = layer.net(inputs[-1])
+            nets.append(net - _residue(net.data, abs(inputs[-1].data) @ abs(layer.weight.data) + bias))
+            signals.append(layer.activate(nets[-1]))
+        if problem.loss == "sse":  # the others need the output as its activation gave it
+            signals[-1] = signals[-1] - _residue(signals[-1].data - target, abs(target))
+        error = loss(signals[-1], target)
         if not np.isfinite(error.item()):
             fix = "Choose a smaller learning rate." if step else "Choose smaller inputs or weights."
             raise FloatingPointError(f"E is {error.item()} after {step} steps. {fix}")
         error.backward()
-        outputs.append(ad.value_of(signal))
+        for i in reversed(range(1, len(layers))):
+            sums = inputs[i].grad
+            signals[i - 1].backward(sums - _residue(sums, abs(layers[i].weight.data) @ abs(nets[i].grad)))
+        outputs.append(signals[-1].data)
         errors.append(error.item())
         if step <= worked or step == problem.steps:
-            passes[step] = Pass(_units(problem, layers, nets), error.item())
+            passes[step] = Pass(_units(problem, layers, nets, signals), error.item())
+        before = [abs(p.data) for p in moving]
         optimizer.step()
+        for p, size in zip(moving, before):
+            p.data -= _residue(p.data, size)
     return Solution(passes, np.array(outputs), np.array(errors))
 
 
-def _units(problem: Problem, layers: list[Layer], nets: list[Any]) -> list[list[Unit]]:
+def _residue(sums: Any, sizes: Any) -> Any:
+    """What rounding has left of sums that cancel, given the sizes of their terms; 0 for the others.
+
+    By hand 0.1 + 0.2 - 0.3 is 0, and ReLU's slope there is 0. In floats it is 5.6e-17, with the slope 1.
+    """
+    return np.where(abs(sums) < _ROUNDING * sizes, sums, 0)
+
+
+def _units(problem: Problem, layers: list[Layer], nets: list[Any], signals: list[Any]) -> list[list[Unit]]:
     """wij comes from the i-th unit of the layer before, and goes to unit j, counting through the whole network."""
     numbers = itertools.count(1)
     senders = problem.inputs
     result = []
-    for layer, net in zip(layers, nets):
-        outputs, slopes = layer.activate(net.data).tolist(), ad.jacobian(layer.activate)(net.data).T.tolist()
+    for layer, net, activated in zip(layers, nets, signals):
+        outputs, slopes = activated.tolist(), ad.jacobian(layer.activate)(net.data).T.tolist()
         output_names = list(numbered("y", outputs))
         units = []
         for k, j in zip(range(net.size), numbers):

@@ -13,7 +13,7 @@ import numpy as np
 import autodiff as ad
 from nn.choices import amount, count, named
 from nn.losses import LOSSES, check_probabilities, loss_function
-from nn.mlp import MLP, Layer, check_width
+from nn.mlp import MLP, Layer, check_standard, check_width
 from nn.worked import wording
 from nn.worked.calculation import Problem, Solution, numbered, solve
 from nn.worked.diagram import diagram
@@ -131,6 +131,7 @@ def backprop_step(
     """
     if not isinstance(model, MLP):
         raise TypeError(f"backprop_step got a {type(model).__name__}. Pass an nn.MLP.")
+    check_standard(model, "A worked solution follows the textbook's forward pass", "Use ad.explain on its loss.")
     steps = count("steps", steps)
     worked = (steps if steps <= 3 else 1) if worked is None else min(count("worked", worked, least=0), steps)
     check_size(sum(p.size for p in model.parameters()), steps, worked)

@@ -61,7 +61,6 @@ class _LatexSymbols(ad.terms.Latex):  # type: ignore[misc]
 
 class PlainText:
     symbols: Any = _Symbols()
-    mathematics = "{}"
     arrow = "→"
 
     def document(self, blocks: Iterable[Block]) -> str:
@@ -70,13 +69,16 @@ class PlainText:
     def prose(self, text: str) -> str:
         return text
 
+    def mathematics(self, written: str) -> str:
+        return written
+
     def formula(self, term: Term) -> str:
         if term.kind in ("=", "→"):
             return f" {self.arrow if term.kind == '→' else '='} ".join(map(self.symbols.write, term.operands))
         return str(self.symbols.write(term))
 
     def words(self, *words: Words) -> str:
-        return "".join(self.prose(x) if isinstance(x, str) else self.mathematics.format(self.formula(x)) for x in words)
+        return "".join(self.prose(x) if isinstance(x, str) else self.mathematics(self.formula(x)) for x in words)
 
     def sides(self, equation: Equation) -> list[str]:
         symbol, formula, result = equation
@@ -121,17 +123,19 @@ def _folded(sides: list[str], indent: int) -> str:
 
 class Markdown(PlainText):
     symbols = _LatexSymbols()
-    mathematics = "${}$"
     arrow = r"\to"
 
     def escaped(self, text: str) -> str:
         return str(ad.markdown_text(text))
 
+    def mathematics(self, written: str) -> str:
+        return str(ad.terms.in_markdown(written))
+
     def prose(self, text: str) -> str:
         return re.sub(r"\S(.*\S)?", lambda found: self.escaped(found[0]), text)  # the blanks at the ends must stay
 
     def equation(self, equation: Equation) -> str:
-        return self.mathematics.format(" = ".join(self.sides(equation)))
+        return self.mathematics(" = ".join(self.sides(equation)))
 
     def heading(self, title: str) -> str:
         return f"### {title}"
@@ -155,6 +159,9 @@ class Markdown(PlainText):
 class Latex(Markdown):
     def escaped(self, text: str) -> str:
         return str(ad.latex_text(text))
+
+    def mathematics(self, written: str) -> str:
+        return f"${written}$"
 
     def document(self, blocks: Iterable[Block]) -> str:
         settings = r"\raggedright\parskip=5pt\lineskip=4pt\lineskiplimit=2pt\relpenalty=10000"

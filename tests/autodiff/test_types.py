@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import autodiff as ad
+import nn
 from autodiff import Tensor, Value, ops
+from autodiff.node import leaf
 from tests.autodiff.differences import assert_close
 
 
@@ -92,3 +94,23 @@ def test_the_package_lists_its_own_names_and_a_star_import_spares_pythons():
 @pytest.mark.parametrize("f", [lambda x: (x > 0) + (x > 0), lambda x: (x < 0) - (x > 0), lambda x: -(x > 0)])
 def test_arithmetic_on_the_truth_values_of_floats_is_pythons(f):
     assert f(Value(1.0)).item() == ad.jit(f)(1.0) == ad.jit(f, backend="numpy")(1.0) == f(1.0)
+
+
+@pytest.mark.parametrize("transform", [lambda f: lambda x: ad.value_of(f(leaf(x))), ad.jit])
+@pytest.mark.parametrize(
+    ("f", "x", "expected"),
+    [
+        (lambda a: a[0] * 2, np.array([1.0, 2.0], ">f8"), 2),
+        (np.mean, np.full(10, 17 * 10**17), 1.7e18),
+        (lambda a: np.average(a, weights=a), np.array([200, 200], np.uint8), 200),
+        (lambda a: nn.mae(a, a[::-1]), np.array([0, 200], np.uint8), 200),
+        (lambda v: np.convolve(v, [1, np.inf])[0], np.array([1.0, 2.0]), 1),
+        (lambda v: np.einsum("i->", v > 0), np.ones(3), np.True_),
+        (np.reciprocal, np.array([1, 2]), [1, 0]),
+        (np.round, np.array([2**60 + 1]), [2**60 + 1]),
+        (np.fabs, np.array([200], np.uint8), [200]),
+        (lambda a: a > np.int64(2**62), np.array([2**62 + 1], np.uint64), [True]),
+    ],
+)
+def test_integers_and_swapped_bytes(transform, f, x, expected):
+    assert transform(f)(x).tolist() == expected

@@ -76,3 +76,10 @@ def test_an_autoencoder_gives_rows_and_codes(exported):
     rebuilt, code = exported(model, FEED)
     np.testing.assert_allclose(rebuilt, model.predict(TABLE), rtol=1e-6)
     np.testing.assert_allclose(code, model.compress(TABLE), atol=1e-5)
+
+
+def test_a_number_that_stands_for_a_blank_is_one_in_the_graph_too(exported):
+    table = {"size": np.where(np.arange(60) % 7, TABLE["price"], -999).astype(int), "price": TABLE["price"]}
+    model, _ = train(table, "price", missing="-999", epochs=2)
+    (found,) = exported(model, {"size": table["size"].astype(float)})
+    np.testing.assert_allclose(found, model.predict(table), rtol=1e-5)

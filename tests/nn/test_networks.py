@@ -10,6 +10,7 @@ import pytest
 import autodiff as ad
 import nn
 from autodiff import Tensor, Value
+from autodiff.compiler.updates import run_step
 from nn.activations import ACTIVATIONS
 from nn.dropout import dropout
 
@@ -167,3 +168,85 @@ def test_predict_follows_a_subclasss_own_forward_pass():
     model = nn.MLP([1, 1])
     model.layers = [Doubling([[3.0]], None)]
     assert (Residual([1, 1], init="zeros").predict([5.0]).tolist(), model.predict([5.0]).tolist()) == ([5], [30])
+
+
+class Shifted(nn.MLP):
+    def __call__(self, x):
+        return super().__call__(x + 1)
+
+
+@pytest.mark.parametrize("kind", [nn.MLP, nn.ScalarMLP, Shifted])
+@pytest.mark.parametrize("transform", [lambda f: f, ad.jit])
+def test_a_gradient_goes_through_predict(kind, transform):
+    model, h = kind([3, 4, 2], seed=0), np.array([0, 1e-6, 0])
+    expected = (model.predict(X + h) - model.predict(X - h)).sum(1) / 2e-6
+    for predict in (model.predict, ad.vmap(model.predict)):
+        found = transform(ad.grad(lambda x, predict=predict: predict(x).sum()))(X)
+        np.testing.assert_allclose(np.asarray(found)[:, 1], expected, atol=1e-8)
+    model.predict(x := Tensor(X)).sum().backward()
+    np.testing.assert_allclose(x.grad[:, 1], expected, atol=1e-8)
+    assert type(model.predict(Tensor(X, requires_grad=False))) is np.ndarray
+
+
+def test_a_gradient_goes_through_input_gradient():
+    model = nn.MLP([3, 4, 1], seed=0)
+    assert type(model.input_gradient(X)) is np.ndarray
+    assert ad.gradcheck(lambda x: np.sum(model.input_gradient(x) ** 2), X).right == X.size
+    assert ad.gradcheck(lambda: np.sum(model.input_gradient(X) ** 2), model).right == 21
+
+
+@pytest.mark.parametrize("backend", ["eager", "numpy"])
+def test_a_loss_on_the_input_gradient_trains_the_weights(backend):
+    model = nn.MLP([3, 1], seed=0)
+
+    def loss(output, target):
+        return 0 * output.sum() + np.mean((model.input_gradient(X) - 2) ** 2)
+
+    nn.fit(model, X, X[:, 0], loss, nn.SGD(model.parameters(), 1.5), epochs=1, backend=backend)
+    np.testing.assert_allclose(model.layers[0].weight.data, 2)
+
+
+def test_training_is_not_differentiated_through_in_silence():
+    with pytest.raises(ad.UnsupportedError, match="drop the gradient"):
+        ad.grad(lambda x: nn.fit(nn.MLP([3, 1]), x, X[:, 0], epochs=1).loss[0])(X)
+
+
+@pytest.mark.parametrize(
+    ("loss", "output"),
+    [
+        (nn.cross_entropy, lambda: Tensor([[2.0, 5.0, 1.0]])),
+        (nn.cross_entropy, lambda: [[-1.0, 1.5, 0.5]]),
+        (nn.cross_entropy, lambda: [[Value(0.2), Value(0.2), Value(0.2)]]),
+        (nn.cross_entropy, lambda: ad.sigmoid(Tensor([[2.0, 5.0, 1.0]]))),
+        (nn.cross_entropy, lambda: ad.softmax(Tensor([[2.0, 5.0, 1.0]]), axis=0)),
+        (nn.bce, lambda: Tensor([2.0])),
+    ],
+)
+def test_what_is_no_probability_is_refused(loss, output):
+    with pytest.raises(ValueError, match="If these are logits"):
+        loss(output(), [1])
+
+
+def test_probabilities_may_be_rounded():
+    assert nn.cross_entropy([[0.33, 0.33, 0.33]], [1]) == -math.log(0.33)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, ad.jit])
+def test_256_classes_fit_in_a_byte(transform):
+    f = transform(lambda p, labels: (nn.cross_entropy(p, labels), nn.accuracy(p, labels)))
+    assert f(np.full((2, 256), 1 / 256), np.array([0, 255], np.uint8)) == pytest.approx((math.log(256), 0.5))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_adam_counts_each_parameters_own_steps(compiled):
+    early, late = Value(0.0), Tensor([0.0])
+    optimizer = nn.Adam([early, late], lr=0.01)
+
+    def step(with_late):
+        return None, optimizer.updates([1.0, np.ones(1) if with_late else None])
+
+    run = ad.jit(step, updates=True) if compiled else lambda with_late: run_step(step, with_late)
+    # Under a constant gradient each step that a parameter takes is the rate.
+    for with_late in [False] * 999 + [True, False, True]:
+        run(with_late)
+    assert (early.data, late.item()) == pytest.approx((-10.02, -0.02), rel=1e-7)

@@ -81,3 +81,17 @@ def test_a_search_on_two_dask_workers_finds_what_one_process_finds():
     assert os.getpid() not in spread.cv_results_["split0_test_process"]
     assert spread.best_params_ == {"mlpclassifier__alpha": 1e-4}
     assert spread.best_score_ == search().best_score_ > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_several_outputs_give_scikit_learns_loss_from_weights_that_were_set():
+    x, y = IRIS.x[:, :2], IRIS.x[:, 1:]
+    settings = {"solver": "sgd", "momentum": 0.0, "alpha": 0.1, "shuffle": False, "hidden_layer_sizes": (4,)}
+    ours, theirs = (kind(**settings).partial_fit(x, y) for kind in (MLPRegressor, neural_network.MLPRegressor))
+    ours.coefs_[0], ours.coefs_[1:] = theirs.coefs_[0], theirs.coefs_[1:]
+    ours.intercepts_ = theirs.intercepts_
+    for _ in range(3):
+        assert ours.partial_fit(x, y).loss_ == pytest.approx(theirs.partial_fit(x, y).loss_, rel=1e-12)
+    for change in (lambda: ours.coefs_.append(x), lambda: ours.coefs_.__setitem__(0, x)):
+        with pytest.raises(ValueError, match="shapes"):
+            change()

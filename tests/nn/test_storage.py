@@ -47,9 +47,14 @@ def test_a_version_1_file_still_predicts():
 
 
 def test_saving_a_loaded_table_model_loses_nothing(path):
+    saves = set()
     for _ in range(5):  # the bytes must not vary from save to save
         nn.save(nn.load(VERSION_1), path)
-        assert path.read_bytes() == VERSION_1.read_bytes()
+        saves.add(path.read_bytes())
+    (tensors, metadata), (old_tensors, old_metadata) = parts(path), parts()
+    assert (len(saves), metadata["glassgrad"]) == (1, old_metadata["glassgrad"])
+    np.testing.assert_equal(tensors, old_tensors)
+    assert nn.load(path).predict(ROW).tolist() == [1600, 1500]
 
 
 def test_an_interrupted_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
@@ -70,7 +75,7 @@ def test_code_is_not_saved(path):
 
 def test_foreign_and_newer_files_are_told_apart(path):
     tensors, metadata = parts()
-    for other, cause in (None, "another program's"), (metadata | {"format_version": "2"}, "version 2.*Upgrade"):
+    for other, cause in (None, "another program's"), (metadata | {"format_version": "3"}, "version 3.*Upgrade"):
         path.write_bytes(safetensors.numpy.save(tensors, other))
         with pytest.raises(ModelFileError, match=cause):
             nn.load(path)
@@ -136,3 +141,55 @@ def test_junk_in_each_place_of_the_description(path, junk):
             path, safetensors.numpy.save(tensors, metadata | {"glassgrad": json.dumps(description)})
         )
         parent[key] = kept
+
+
+def test_damage_anywhere_is_refused(path):
+    nn.save(nn.load(VERSION_1), path)
+    whole = path.read_bytes()
+    for place in range(len(whole.rstrip()) - 1, 8, -7):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(ModelFileError):
+            nn.load(path)
+    path.write_bytes(whole[:-16] + bytes(16))
+    with pytest.raises(ModelFileError, match="checksum"):
+        nn.load(path)
+
+
+class Residual(nn.MLP):
+    def __call__(self, x):
+        return x + super().__call__(x)
+
+
+class Doubling(nn.Layer):
+    def activate(self, net):
+        return 2 * net
+
+
+class Preset(nn.MLP):
+    def __init__(self):
+        super().__init__([1, 1], seed=0)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        nn.save,
+        nn.to_onnx,
+        lambda model, path: nn.backprop_step(model, [1], [1]),
+        lambda model, path: nn.gradient_flow(model, [[1]], [1]),
+    ],
+)
+def test_a_forward_pass_of_ones_own_is_not_taken_for_the_standard_one(use, path):
+    with_layer = nn.MLP([1, 1])
+    with_layer.layers = [Doubling([[1.0]], None)]
+    for model in (Residual([1, 1]), with_layer):
+        with pytest.raises(TypeError, match="of its own"):
+            use(model, path)
+    use(Preset(), path)
+
+
+def test_a_file_that_could_not_be_loaded_is_not_written(path):
+    model = nn.MLP([1, 1, 1])
+    model.layers[1] = nn.Layer([[1.0]], None, dtype=np.float32)
+    with pytest.raises(ValueError, match="floats of one size"):
+        nn.save(model, path)

@@ -131,7 +131,7 @@ def test_train_step_follows_every_change(backend):
 def test_train_step_refuses_a_class_that_is_none(label):
     step = nn.train_step(nn.MLP([3, 3], output="softmax"), "cross_entropy")
     step(X[:2], np.array([0, 0 * label]))
-    with pytest.raises(IndexError, match="class"):
+    with pytest.raises(ValueError, match=f"got the class {label}, for a network with 3 outputs"):
         step(X[:2], np.array([0, label]))
 
 
@@ -379,3 +379,72 @@ def test_a_run_that_carries_on_shuffles_anew():
     settings = {"epochs": 1, "batch_size": 4, "metric": lambda output, target: np.max(target)}
     first, second = (nn.fit(model, X, Y, "mse", optimizer, **settings).metric for _ in range(2))
     assert first != second
+
+
+@pytest.mark.parametrize("backend", ["numpy", "native"])
+@pytest.mark.parametrize(
+    ("loss", "output", "good", "bad", "message"),
+    [
+        ("bce", "sigmoid", [[0, 1], [1, 0]], [[0, 255], [255, 0]], "target 255"),
+        ("cross_entropy", "softmax", [[0, 1], [1, 0]], [[0, 1], [-1, 0]], "target -1"),
+        ("cross_entropy", "softmax", [0, 1], [0, 2], "class 2"),
+    ],
+)
+def test_bad_targets_in_a_later_step_get_the_eager_message(backend, loss, output, good, bad, message):
+    model = nn.MLP([3, 2], output=output)
+    step = nn.train_step(model, loss, backend=backend)
+    step(X[:2], np.array(good))
+    before = weights(model)
+    with pytest.raises(ValueError, match=message):
+        step(X[:2], np.array(bad))
+    assert weights(model).tolist() == before.tolist()
+
+
+@every_backend
+def test_a_bad_target_in_a_later_batch_of_a_loss_of_ones_own(backend):
+    model, y = nn.MLP([3, 1], output="sigmoid"), np.where(np.arange(23) == 12, 7, 0)
+    with pytest.raises(ValueError, match="target 7"):
+        nn.fit(model, X, y, lambda p, t: 2 * nn.bce(p, t), batch_size=5, shuffle=False, backend=backend)
+
+
+@every_backend
+@pytest.mark.parametrize("change", ["a variable", "a node", "momentum", "freezing", "dropout"])
+def test_a_schedule_acts_just_before_its_epoch(backend, change):
+    def trained(by_fit):
+        model, factor, weight = nn.MLP([3, 4, 1], seed=0), 1.0, Value(1.0, requires_grad=False)
+        optimizer = nn.Adam(model.parameters(), 0.01) if change == "freezing" else nn.SGD(model.parameters(), 0.01, 0.1)
+
+        def schedule(epoch):
+            nonlocal factor
+            factor = 1.0 + epoch * (change == "a variable")
+            weight.data = 1.0 + epoch * (change == "a node")
+            optimizer.momentum = epoch / 10 if change == "momentum" else 0.1
+            model.layers[0].weight.requires_grad = change != "freezing" or epoch > 2
+            model.dropout = 1e-12 * (change == "dropout" and epoch > 2)
+            return 1.0
+
+        def loss(output, target):
+            return factor * weight * nn.mse(output, target)
+
+        if by_fit:
+            nn.fit(
+                model, X, Y, "mse" if change == "momentum" else loss, optimizer, 6, schedule=schedule, backend=backend
+            )
+        for epoch in () if by_fit else range(6):
+            schedule(epoch)
+            optimizer.zero_grad()
+            loss(model(X), Y).backward()
+            optimizer.step()
+        return weights(model)
+
+    np.testing.assert_allclose(trained(True), trained(False), rtol=1e-9)
+
+
+def test_a_parameter_that_the_loss_does_not_use_keeps_its_count_through_a_rewind(monkeypatch):
+    monkeypatch.setattr("autodiff.compiler.loop.Loop._run_eagerly", lambda *_: pytest.fail("it was not compiled"))
+    model, unused = nn.MLP([3, 4, 1], seed=0), Value(0.0)
+    optimizer = nn.Adam([*model.parameters(), unused], 0.03)
+    assert nn.fit(model, X, Y, huber, optimizer, 1000, target_loss=0.1).stopped_by == "target_loss"
+    unused.grad = 5.0
+    optimizer.step()
+    assert unused.data == pytest.approx(-0.03)

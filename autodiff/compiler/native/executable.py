@@ -6,6 +6,7 @@ import ctypes
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -23,8 +24,8 @@ from autodiff.compiler.native.rows import write_add_rows, write_take_rows
 from autodiff.compiler.native.schedule import Schedule
 from autodiff.compiler.native.tiles import address
 from autodiff.compiler.native.views import View
-from autodiff.compiler.printed import store
-from autodiff.compiler.program import Program
+from autodiff.compiler.printed import Printed, store
+from autodiff.compiler.program import Program, copy
 from autodiff.ops.products import matrix_product
 
 _WRITERS: dict[type, Callable[[Code, Any, int], None]] = {
@@ -99,7 +100,7 @@ class Executable:
             for view, slot in items:
                 code.copy(address(code, view), *next_row(view, slot))
             status = code.call("i64", str(self.segments[stage][0]), "ptr %memory", external=False)
-            code.return_if(Vector(code, status, INDEX, 1).differs(0), status)
+            code.return_if(Vector(code, status, INDEX, 1).differs(0), stage + 1)
             for view, slot in outputs:
                 row, size = next_row(view, slot)
                 code.copy(row, address(code, view), size)
@@ -121,7 +122,7 @@ class NativeFrame(Frame):
         block = np.zeros(executable.size + ALIGNMENT, np.uint8)
         self._memory = block[-block.ctypes.data % ALIGNMENT :]
         self._address = ctypes.c_void_p(self._memory.ctypes.data)
-        self._executable = executable
+        self._executable, self._given = executable, (constants, borrowed)
         self._borrowed = {homes[op].buffer: array for op, array in zip(program.borrowed, borrowed)}
         for buffer, array in self._borrowed.items():
             np.ndarray((), np.uint64, self._memory, buffer.offset)[...] = array.ctypes.data
@@ -149,7 +150,9 @@ class NativeFrame(Frame):
         op, operands, result = segment.op, list(map(self._array, segment.reads)), self._array(segment.writes[0])
         if op.primitive is matrix_product:
             return functools.partial(np.matmul, *operands, out=result)
-        return lambda: store(result, np.asarray(op.primitive.compute(*operands, **op.params)))
+        if op.primitive is copy:
+            return functools.partial(operator.setitem, result, ..., *operands)
+        return lambda: store([result], [np.asarray(op.primitive.compute(*operands, **op.params))])
 
     def loop(self, rounds: int, repeats: Sequence[int], items: Streams, outputs: Streams) -> None:
         if not self._executable.is_all_native:
@@ -157,12 +160,18 @@ class NativeFrame(Frame):
         addresses = (stream.ctypes.data for both in zip(items, outputs) for streams in both for stream in streams)
         self._array(self._executable.counters)[...] = [rounds, *repeats, *addresses]
         if status := self._executable.code.functions["loop"](self._address):
-            self.fail(status)
+            self.fail(status - 1)
+
+    def fail(self, stage: int) -> None:
+        """Machine code says only that a check failed. NumPy takes the same step, and raises what eager code would."""
+        twin = Printed(self._executable.program).frame(*self._given)
+        for place, numbers in zip([*twin.inputs, *twin.items[stage]], [*self.inputs, *self.items[stage]]):
+            place[...] = numbers
+        twin.run[stage]()
+        raise ValueError("A check in compiled code failed by no more than a rounding error. Keep clear of its bound.")
 
 
 @np.errstate(all="ignore")
 def _in_turn(calls: list[Callable[[], Any]]) -> int:
-    for call in calls:
-        if type(status := call()) is int and status:
-            return status
-    return 0
+    """The first status that is not 0. Ctrl-C acts only in Python code, and from the first update on there is none."""
+    return next(filter(None, filter(int.__instancecheck__, map(operator.call, calls))), 0)

@@ -6,7 +6,8 @@ import numpy as np
 
 from autodiff.compiler.program import Op, Stage
 from autodiff.compiler.simplify import Builder
-from autodiff.ops.arithmetic import bitwise_or, equal, multiply, not_equal, select
+from autodiff.ops.arithmetic import bitwise_or, equal, multiply, not_equal
+from autodiff.ops.choosing import select
 from autodiff.ops.products import matrix_product
 from autodiff.ops.reductions import greatest, least, place_of_greatest, place_of_least, reduced_shape, total
 from autodiff.ops.shapes import transposed
@@ -29,7 +30,8 @@ def expanded(stage: Stage, steps: list[Op]) -> Stage:
             new[op] = _first_place(builder, greatest if op.primitive is place_of_greatest else least, *operands)
         else:
             new[op] = Op(op.shape, op.dtype, op.primitive, operands, op.params)
-    return Stage(stage.items, [new[y] for y in stage.outputs], {x: new[y] for x, y in stage.updates.items()})
+    updates = {x: new[y] for x, y in stage.updates.items()}
+    return Stage(stage.items, [new[y] for y in stage.outputs], updates, [new[y] for y in stage.checks])
 
 
 def _is_thin(a: Op, b: Op) -> bool:

@@ -11,33 +11,33 @@ import numpy as np
 
 from autodiff.compiler.native.axes import loop_axes
 from autodiff.compiler.native.kernels import Fused
-from autodiff.compiler.native.llvm import BOOL, INDEX, Code, Vector
+from autodiff.compiler.native.llvm import Code, Vector
 from autodiff.compiler.native.lowerings import lowering_of, maximum, minimum
 from autodiff.compiler.native.tiles import address, filled_out, fold, load_tile, store_tile, tile_extents
 from autodiff.compiler.native.views import View
 from autodiff.compiler.program import Op
-from autodiff.ops.indexing import position
-from autodiff.ops.reductions import reduced_shape
+from autodiff.ops.reductions import greatest, least, reduced_shape, total
+from autodiff.primitive import Primitive
 
-_COMBINE: dict[str, Callable[[Vector, Vector], Vector]] = {"sum": operator.add, "max": maximum, "min": minimum}
+COMBINE: dict[Primitive | None, Callable[[Vector, Vector], Vector]] = {
+    total: operator.add,
+    greatest: maximum,
+    least: minimum,
+}
 _LONGEST_FLOAT32_SUM = 256  # additions in a row; longer sums are kept in float64
 
 
-def _name(op: Op) -> str:
-    return op.primitive.name if op.primitive else ""
-
-
 def _is_reduction(op: Op) -> bool:
-    return _name(op) in _COMBINE
+    return op.primitive in COMBINE
 
 
 def _neutral(op: Op) -> Any:
-    if _name(op) == "sum":
+    if op.primitive is total:
         return 0
     lowest, highest = (
         (-math.inf, math.inf) if op.dtype.kind == "f" else (np.iinfo(op.dtype).min, np.iinfo(op.dtype).max)
     )
-    return lowest if _name(op) == "max" else highest
+    return lowest if op.primitive is greatest else highest
 
 
 class FusedWriter:
@@ -95,16 +95,16 @@ class FusedWriter:
 
         def accumulate(pointers: list[str], short: list[int], totals: list[Vector]) -> list[Vector]:
             values, results = self._compute(pointers, short), []
-            for op, total, start in zip(self.reductions, totals, starts):
-                x = filled_out(values[op].to(total.dtype), short, extents, _neutral(op))
-                results.append(x if total is start else _COMBINE[_name(op)](total, x))
+            for op, so_far, start in zip(self.reductions, totals, starts):
+                x = filled_out(values[op].to(so_far.dtype), short, extents, _neutral(op))
+                results.append(x if so_far is start else COMBINE[op.primitive](so_far, x))
             return results
 
         totals = dict(zip(self.reductions, self._loops(axes, pointers, extents, starts, accumulate)))
         left = [1 if reduced else extent for extent, reduced in zip(extents, self.axes.reduced)]
         for op, v in self.stores:
             if op in totals:
-                result = fold(totals[op], extents, axes, _COMBINE[_name(op)])
+                result = fold(totals[op], extents, axes, COMBINE[op.primitive])
                 store_tile(result.to(op.dtype), pointers[v], left, self.axes.strides[v])
         return []
 
@@ -121,16 +121,8 @@ class FusedWriter:
 
         for op in self.kernel.ops:
             operands = [value(x) for x in op.operands]
-            if op.primitive is position:
-                self._check_range(operands[0], op.params["size"])
             lowering = None if _is_reduction(op) else lowering_of(op)
             values[op] = lowering(*operands, **op.params) if lowering else operands[0]
         for x, v in [(value(op), v) for op, v in self.stores if not _is_reduction(op)]:
             store_tile(x, pointers[v], extents, self.axes.strides[v])
         return values
-
-    def _check_range(self, index: Vector, size: int) -> None:
-        """Leave with the status that `Frame.fail` reads, unless every lane is an index into `size` entries."""
-        index = index.to(INDEX)
-        outside = fold((index < -size) | (index >= size), [index.lanes], [0], operator.or_)
-        self.code.return_if(outside.to(BOOL), size + 1)

@@ -12,6 +12,11 @@ import numpy as np
 BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
 Index = int | str  # known now, or the name of an i64
 _LONGEST_BLOCK = 200  # lines
+MOST_LINES = 1_500_000
+
+
+class TooMuchCode(Exception):
+    """LLVM takes up to a kilobyte for a line, and ends the whole process when it runs out of memory."""
 
 
 def padded(lanes: int) -> int:
@@ -102,8 +107,8 @@ class Vector:
             return self if old == BOOL else self.differs(0)
         if old.kind == "f" and new.kind != "f":
             # Out of range, LLVM's result is undefined, and anything may follow from that. x86 gives the lowest integer.
-            fits = abs(self) < 2.0**63
-            return fits.choose(self._cast("fptosi", INDEX), -(2**63)).to(new)
+            limit = 2**31 if np.can_cast(new, np.int32) else 2**63
+            return (abs(self) < limit).choose(self._cast("fptosi", INDEX), -limit).to(new)
         if new.kind == "f" and old.kind != "f":
             return self._cast("sitofp" if old.kind == "i" else "uitofp", new)
         if old.itemsize == new.itemsize and old != BOOL:
@@ -193,6 +198,8 @@ class Code:
 
     def end_long_block(self) -> None:
         """LLVM's time grows with the square of a block's length."""
+        if len(self.lines) > MOST_LINES:
+            raise TooMuchCode
         if len(self.lines) - self._block_start > _LONGEST_BLOCK:
             label = self.fresh("b")
             self.lines.append(f"br label %{label}")

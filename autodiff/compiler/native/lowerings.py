@@ -10,7 +10,11 @@ import numpy as np
 
 from autodiff.compiler.native import functions
 from autodiff.compiler.native.llvm import INDEX, Vector
-from autodiff.compiler.program import Op
+from autodiff.compiler.native.tiles import fold
+from autodiff.compiler.program import Op, copy
+from autodiff.ops.arithmetic import floor_divide
+from autodiff.ops.checks import check
+from autodiff.primitive import PRIMITIVES
 
 Lowering = Callable[..., Vector]
 
@@ -52,6 +56,8 @@ def _power(x: Vector, y: Vector) -> Vector:
         return square * (x if y.number == 3 else square)
     if y.number == -1:
         return 1 / x
+    if y.number == 0.5:
+        return x.call("sqrt")
     return _from_c_library("pow")(x, y)
 
 
@@ -65,13 +71,18 @@ def _logaddexp(a: Vector, b: Vector) -> Vector:
 
 
 def _position(index: Vector, size: int) -> Vector:
-    """The kernel has checked the range just before."""
     index = index.to(INDEX)
+    _check((index < -size) | (index >= size))
     return (index < 0).choose(index + size, index)
 
 
+def _check(is_bad: Vector, *shown: Vector, message: str = "") -> Vector:
+    """Leave with a status of 1 if any lane is bad."""
+    is_bad.code.return_if(fold(is_bad, [is_bad.lanes], [0], operator.or_), 1)
+    return is_bad
+
+
 _OF_ANY_TYPE: dict[str, Lowering] = {
-    "copy": lambda x: x,
     "astype": lambda x, dtype: x.to(dtype),
     "where": Vector.choose,
     "less": operator.lt,
@@ -107,7 +118,7 @@ _BY_KIND: dict[str, dict[str, Lowering]] = {
     "f": {
         **_OF_NUMBERS,
         **{name: _from_c_library(name.replace("arc", "a")) for name in _FROM_C.split()},
-        **{name: operator.methodcaller("call", name) for name in ("sqrt", "floor", "ceil", "trunc", "rint")},
+        **{name: operator.methodcaller("call", name) for name in ("fabs", "sqrt", "floor", "ceil", "trunc", "rint")},
         **{name: getattr(functions, name) for name in ("exp", "expm1", "log", "log1p", "tanh", "sigmoid", "softplus")},
         "divide": operator.truediv,
         "power": _power,
@@ -117,15 +128,20 @@ _BY_KIND: dict[str, dict[str, Lowering]] = {
 }
 
 
+# By the primitive itself, since a user's may share a name with one of ours.
+_LOWERINGS = {(kind, PRIMITIVES[name]): f for kind, table in _BY_KIND.items() for name, f in table.items()}
+_LOWERINGS |= {(kind, primitive): f for kind in _BY_KIND for primitive, f in [(copy, lambda x: x), (check, _check)]}
+
+
 def is_native_type(dtype: Any) -> bool:
-    return bool(dtype.isnative and (dtype.kind in "bi" or dtype.str[1:] in ("f4", "f8", "u1", "u2", "u4")))
+    return dtype.kind in "bi" or dtype.str[1:] in ("f4", "f8", "u1", "u2", "u4")
 
 
 def lowering_of(op: Op) -> Lowering | None:
     """None if NumPy has to do it."""
     assert op.primitive
-    name, last = op.primitive.name, op.operands[-1]
-    if name == "floor_divide" and last.dtype.kind == "i" and last.is_literal and last.value > 0:
+    last = op.operands[-1]
+    if op.primitive is floor_divide and last.dtype.kind == "i" and last.is_literal and last.value > 0:
         is_shift = int(last.value).bit_count() == 1
         return (lambda x, divisor: x >> int(divisor.number).bit_length() - 1) if is_shift else None
-    return _BY_KIND[last.dtype.kind].get(name)
+    return _LOWERINGS.get((last.dtype.kind, op.primitive))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
+from autodiff.compiler.native.fused import COMBINE
 from autodiff.compiler.native.kernels import AddRows, ByNumPy, Clear, Fused, Kernel, Product, TakeRows
 from autodiff.compiler.native.lowerings import is_native_type, lowering_of
 from autodiff.compiler.native.views import Buffer, View
 from autodiff.compiler.program import Op, Shape, Stage, copy
-from autodiff.ops.indexing import add_rows, along, position, sliced, take_rows, unsliced
+from autodiff.ops.indexing import add_rows, along, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
 from autodiff.ops.products import matrix_product
 from autodiff.ops.shapes import broadcast, reshaped, transposed
@@ -54,7 +55,7 @@ class Schedule:
         elif primitive.kind == "elementwise" and lowering_of(op):
             # An update waits for the readers of the old value, so that it can overwrite that.
             self._fuse(op, op.shape, (), self._read.get(self._view(replaced).buffer, 0) if replaced else 0)
-        elif primitive.kind == "reduction" and op.dtype.kind != "b":
+        elif primitive in COMBINE and op.dtype.kind != "b":
             self._fuse(op, x.shape, op.params["axis"], 0)
         elif primitive is matrix_product and op.dtype.kind == "f":
             self._multiply(op)
@@ -142,7 +143,7 @@ class Schedule:
             self._written[self._views[op].buffer] = index
         else:
             self._in_registers[op] = index
-        if op.primitive is position:
+        if op.primitive and op.primitive.is_check:
             self._last_to_fail = max(self._last_to_fail, index)
 
     def _multiply(self, op: Op) -> None:

@@ -44,6 +44,7 @@ const FUNCTIONS = {
   logical_not: (x) => x === 0,
   rint: (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x)),
   where: (condition, a, b) => (condition !== 0 ? a : b),
+  fabs: Math.abs,
   maximum: Math.max,
   minimum: Math.min,
   exp2: (x) => 2 ** x,

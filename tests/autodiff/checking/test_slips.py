@@ -69,3 +69,22 @@ def test_one_layer_right_and_the_one_before_it_wrong():
     error = failure(lambda W1, W2: np.sum(np.tanh(X @ W1) @ W2), X[:3, :2], np.array([1.0, -2.0]), grad=backward)
     assert "Right: W2. Wrong: W1." in str(error)
     assert "the one before it wrong" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("slips", "words", "not_these"),
+    [
+        ((1, 1, 3, 1), "Only dW2 is wrong", "one before it"),
+        ((3, 1, 1, 1), "Only dW1 is wrong", "one before it"),
+        ((3, 3, 1, 1), "the one before it wrong", "Only"),
+    ],
+)
+def test_the_step_between_layers_is_blamed_only_if_all_before_it_is_wrong(slips, words, not_these):
+    def f(W1, b1, W2, b2):
+        return np.sum(np.sin(np.tanh(X @ W1 + b1) @ W2 + b2))
+
+    def backward(*weights):
+        return [slip * g for slip, g in zip(slips, ad.grad(f, range(4))(*weights))]
+
+    message = str(failure(f, X[:3, :2], X[0, :2], X[3:], X[1], grad=backward))
+    assert words in message and not_these not in message

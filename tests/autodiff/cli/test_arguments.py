@@ -134,3 +134,29 @@ def test_it_runs_on_an_ascii_terminal_and_imports_only_what_it_needs():
 def test_a_search_leaves_nothing_in_the_current_folder(tmp_path):
     subprocess.run([sys.executable, "-m", "autodiff", "check", "x^2"], cwd=tmp_path, check=True, capture_output=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        *((answer, 0) for answer in ("2.584", "2.58", "2.583853", "258e-2", "y - 0.4161")),
+        *((answer, 1) for answer in ("2.6", "2.59", "2.583", "2.580", "3", "y - 0.4171")),
+    ],
+)
+def test_an_answer_is_right_to_the_digits_given_if_they_are_three(run, answer, code):
+    printed = run("check", "x*y+sin(x)", "--at", "x=2", "y=3", "--answer", f"df/dx={answer}", "df/dy=2", code=code)
+    assert ("is wrong" if code else "agrees") in printed
+
+
+def test_a_rounded_constant_holds_at_every_point(run):
+    assert "agrees" in run("check", "2^x", "--answer", "0.6931 * 2^x")
+    assert "is wrong" in run("check", "2^x", "--answer", "0.6941 * 2^x", code=1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="this needs a POSIX shell")
+@pytest.mark.parametrize(
+    "line", ["autodiff derive x^2 --at x=1 >&-", "autodiff <&-", "nn step --no-picture >&- 2>&-", "nn data iris >&-"]
+)
+def test_a_closed_stream_is_no_fault(line, tmp_path):
+    ran = subprocess.run(["sh", "-c", f'"$0" -m {line}', sys.executable], capture_output=True, cwd=tmp_path)
+    assert (ran.returncode, ran.stderr) == (0, b"")

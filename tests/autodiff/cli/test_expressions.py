@@ -42,7 +42,11 @@ def test_expressions_mean_what_they_do_in_mathematics(text, expected):
         ("", "^", "missing"),
         ("x²", " ^", "x^2"),
         ("|x|", "^", "abs(x)"),
-        ("log(x, 2)", "^^^", "one argument, not 2"),
+        ("ln(x, 2)", "^^", "log(x, base)"),
+        ("log_2(x)", "^^^^^", "log(x, 2)"),
+        ("sech(x)", "^^^^", "1/cosh(x)"),
+        ("sec^-1(x)", "^^^", "arccos(1/x), or 1/sec(x)"),
+        ("log^-1(x)", "^^^", "two things"),
         ("x > 1", "  ^", "where"),
         ("where(x, 1, 2)", "       ^", "x > 0"),
         ("xx + 1", "^^", "x*x"),
@@ -93,3 +97,12 @@ def test_any_text_gives_a_graph_or_a_clear_error(text):
         assert isinstance(workspace.graph(workspace.read(text))[0], ad.Node)
     except ExpressionError as error:
         assert str(error).endswith((".", "?")) and str(error).replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("text", ["sin^-1(x)", "sin^(-1)(x)", "sin**-1(x)", "sin⁻¹(x)", "sin^{-1}(x)"])
+def test_the_power_minus_one_of_sine_is_its_inverse(text):
+    assert Expression(text).evaluate({"x": 0.5}) == pytest.approx(math.pi / 6)
+
+
+def test_a_logarithm_takes_a_base():
+    assert Expression("log(x, 2) + log(100, 10)").evaluate({"x": 8.0}) == pytest.approx(5)

@@ -60,3 +60,11 @@ def test_history_is_kept_where_it_can_be(tmp_path, home_exists):
     os.close(ours)
     assert process.returncode == 0
     assert not home_exists or "6*7" in (home / ".autodiff_history").read_text()
+
+
+def test_the_prompt_works_without_readline(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "readline", None)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("2 + 3"))
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    assert main([]) == 0
+    assert "autodiff> 5" in capsys.readouterr().out

@@ -1,10 +1,14 @@
+import html
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 import autodiff as ad
+import nn
 from autodiff import Tensor, Value
 from autodiff.derivation import explanation
 
@@ -110,3 +114,14 @@ def test_the_latex_compiles_and_labels_stay_text(tmp_path):
     text = subprocess.check_output(["pdftotext", "steps.pdf", "-"], cwd=tmp_path, encoding="utf-8")
     for label in ["w\\", "<a> <b>", r"\input{x}", "a&amp;b", "p(y|x)", "w{1", "[a]--*", "[U+4E2D]"]:
         assert label in text
+
+
+def test_mathematics_comes_through_markdown_as_it_is():
+    """GitHub reads the Markdown first, and only then looks for dollar signs."""
+    net_1, net_2 = Tensor([[1.0, 2.0], [3.0, 4.0]]), Value(0.5)
+    y = np.sum(np.sin(net_1) * ad.leaky_relu(net_2) * np.where(net_2 < 1, net_2, 0))
+    sheet = nn.backprop_step(nn.MLP([2, 2, 2], ad.leaky_relu, seed=0), [1, 2], [0, 1])
+    for text in (ad.explain(y).markdown(), sheet.markdown()):
+        formulas = re.findall(r"\$.*?\$", text)
+        assert len(formulas) > 20 and "operatorname" not in text
+        assert re.findall(r"\$.*?\$", html.unescape(MarkdownIt().enable("table").render(text))) == formulas

@@ -50,3 +50,17 @@ def test_a_label_cannot_control_the_terminal():
 def test_a_bad_depth_is_refused():
     with pytest.raises(ValueError, match="number of levels"):
         ad.text_tree(Value(1.0), depth=-1)
+
+
+@pytest.mark.parametrize("kind", [Value, Tensor])
+def test_gradients_that_are_filled_in_by_hand_show_as_far_as_they_go(kind):
+    a, b = kind(2.0), kind(-3.0)
+    L = (c := a * b) + 10
+    assert L.grad == 0 and "grad" not in ad.text_tree(L)
+    L.grad = 1.0
+    assert ad.text_tree(L).count("grad") == 1
+    c.grad = 7.0
+    assert [line.partition("grad ")[2] for line in ad.text_tree(L).splitlines()] == ["1", "7", "", ""]
+    assert "grad 7" in ad.draw(L).source and "×" not in ad.text_tree(L)
+    L.backward()
+    assert [line.partition("grad ")[2] for line in ad.text_tree(L).splitlines()] == ["1", "1", "-3", "2"]

@@ -113,3 +113,29 @@ def test_running_out_of_memory_gives_no_traceback(mlp, monkeypatch):
     monkeypatch.setattr("nn.backprop_step", lambda *args, **settings: bytearray(2**62))
     code, _, err = mlp("step")
     assert code == 1 and "too little memory" in err
+
+
+@pytest.mark.parametrize("name", ["exam.tex", "notes.md"])
+def test_only_a_sheet_is_replaced_by_a_sheet(mlp, tmp_path, name):
+    assert [mlp(f"step --no-picture -o {name}")[0] for _ in range(2)] == [0, 0]
+    (tmp_path / name).write_text("My own work")
+    assert (mlp(f"step --no-picture -o {name}")[0], (tmp_path / name).read_text()) == (1, "My own work")
+
+
+def test_a_net_input_that_cancels_by_hand_is_zero(mlp):
+    out = mlp("step --input 1 1 --target 1 --rate .5 --biases --activation relu --seed 22 --json --no-picture")[1]
+    units = json.loads(out)["steps"][0]["units"].values()
+    assert {"net": 0, "output": 0, "delta": 0} in units
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "--input 1 1 --target .3 --layers 2 1 --weights .1 .2",  # the error
+        "--input 1 --target .2 --layers 1 1 --weights .3 --rate 3",  # the new weight
+        "--input 0 --target .1 .2 .3 --layers 1 1 3 --weights 1 1 1 -1",  # the sum for a hidden delta
+    ],
+)
+def test_no_other_sum_shows_what_rounding_left_of_zero(mlp, problem):
+    code, out, _ = mlp(f"step {problem} --activation linear --output-activation linear --no-picture")
+    assert code == 0 and not re.search(r"e-[1-9]\d", out)

@@ -115,3 +115,25 @@ def test_labels_survive_a_locale_that_is_not_utf8(mlp):
     command = [sys.executable, "-c", "import nn.cli; nn.cli.main()", "predict", "m", "t.csv"]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii", "LC_ALL": "C"})
     assert rows_of(output.decode())[1][1] == "雨"
+
+
+@pytest.mark.parametrize("line", ["train a.csv -o b.csv", "train a.csv --onnx b.csv", "data iris -o b.csv"])
+def test_a_file_that_holds_something_else_is_not_overwritten(mlp, line):
+    code, _, errors = mlp(line, a=IRIS, b="my,work\n")
+    assert (code, Path("b.csv").read_text()) == (1, "my,work\n")
+    assert "already another b.csv" in errors
+
+
+def test_a_command_replaces_its_own_files(mlp):
+    for line in ["data iris -o a.csv", "train a.csv --epochs 1 -o model --onnx graph"] * 2:
+        assert mlp(line)[0] == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no device that is always full")
+@pytest.mark.parametrize("output", [">&-", ">/dev/full"])
+def test_the_model_is_saved_whatever_becomes_of_the_report(mlp, output):
+    mlp("data iris")
+    line = f'"$0" -m nn train iris.csv --epochs 1 -o m.safetensors {output}'
+    ran = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True)
+    assert b"Traceback" not in ran.stderr and b"Exception ignored" not in ran.stderr
+    assert nn.load("m.safetensors").classes == ["setosa", "versicolor", "virginica"]

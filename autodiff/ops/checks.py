@@ -1,0 +1,35 @@
+"""Checks on numbers that hold in compiled and batched code too."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autodiff.mode import current_mode
+from autodiff.node import Node
+from autodiff.primitive import Function, marker, stop_gradient_primitive
+
+
+def _complain(is_bad: Any, x: Any, message: str) -> Any:
+    if np.count_nonzero(is_bad):
+        is_bad, x = np.broadcast_arrays(is_bad, x)
+        raise ValueError(message.format(x[is_bad][0]))
+    return is_bad
+
+
+check = marker("check", _complain, is_check=True)
+
+
+def forbid(is_bad: Function, x: Any, message: str) -> None:
+    """Raise `ValueError` if `is_bad(x)` holds for any entry, which then fills the braces in `message`.
+
+    Unlike an `if`, this works under `jit` and `vmap`, on each call.
+
+    >>> ad.jit(lambda x: ad.forbid(lambda x: x < 0, x, "{} is negative."))(-2.0)
+    Traceback (most recent call last):
+    ValueError: -2.0 is negative.
+    """
+    if isinstance(x, Node):
+        x = stop_gradient_primitive(x) if current_mode().traces else x.value
+    check(is_bad(x), x, message=message)

@@ -1,0 +1,59 @@
+"""Products along an axis. Multiplying neighbours never divides by an entry, so zeros are no special case."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autodiff.compositions import composition
+from autodiff.mode import current_mode
+from autodiff.node import value_of
+from autodiff.ops import reductions
+from autodiff.ops.arithmetic import absolute, astype, isfinite, rint, stop_gradient
+from autodiff.ops.choosing import piecewise
+from autodiff.ops.joining import concatenate
+from autodiff.ops.shapes import as_result, moveaxis, ones_like
+from autodiff.ops.transcendental import exp2, log2
+
+
+@np.errstate(all="ignore")
+def _balanced(factors: Any) -> tuple[Any, Any]:
+    """The factors along the first axis, scaled so that no run of them overflows, and what undoes that for each product.
+
+    NumPy multiplies from the left, and gets 1e200 from [1e-200, 1, 1e200, 1e200]. Powers of two change no digit.
+    """
+    if factors.dtype.kind != "f" or len(factors) < 3:
+        return factors, None
+    room = np.finfo(factors.dtype).maxexp - 2
+    sizes = log2(absolute(stop_gradient(factors) if current_mode().traces else value_of(factors)))
+    sizes = piecewise(isfinite(sizes), sizes, 0)
+    if not current_mode().traces and np.abs(sizes).sum(0, float).max(initial=0) < room:
+        return factors, None
+    reach = rint(reductions.cumsum(sizes, 0, float))
+    steps = reductions.diff(reach, axis=0, prepend=0)
+    stays = reductions.all((absolute(reach) < room) & (absolute(steps) < room), 0)
+    scale, undo = (astype(exp2(piecewise(stays, x, 0)), factors.dtype) for x in (-steps, reach))
+    return factors * scale, undo
+
+
+@composition
+def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    a = reductions.widened(a, dtype)
+    factors, undo = _balanced(reductions.gathered(a, reductions.axes_of(a, axis), keepdims))
+    if not len(factors):
+        return ones_like(a, shape=factors.shape[1:])[()]
+    while (count := len(factors)) > 1:
+        products = factors[:-1:2] * factors[1::2]
+        factors = concatenate([products, factors[-1:]]) if count % 2 else products
+    return as_result(factors if undo is None else factors * undo[-1:], factors.shape[1:])
+
+
+@composition
+def cumprod(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
+    products, undo = _balanced(moveaxis(reductions.axis_last(reductions.widened(a, dtype), axis), -1, 0))
+    reach = 1
+    while reach < len(products):
+        products = concatenate([products[:reach], products[reach:] * products[:-reach]])
+        reach *= 2
+    return moveaxis(products if undo is None else products * undo, 0, axis or 0)
