@@ -66,9 +66,15 @@ def refuse_foreign_caller() -> None:
             raise foreign_error(kind)
 
 
-def is_pandas(frame: FrameType) -> bool:
-    """pandas must not take a node for an array: it would unwrap itself for one, and so get past the refusal."""
-    return str(frame.f_globals.get("__name__")).startswith("pandas.")
+def may_see_numbers(asker: FrameType) -> bool:
+    """Whether the code that tests a node's type inside a transform may take it for the numbers that it stands for."""
+    module = str(asker.f_globals.get("__name__"))
+    if module.startswith(("torch.autograd", "torch._functorch")):
+        raise UnsupportedError(
+            "PyTorch would run this Function's forward on a node, and never its backward.\n"
+            "Wrap the two with ad.custom_op, converting from and to NumPy arrays."
+        )
+    return not module.startswith("pandas.")  # it would unwrap itself for an array, and so get past the refusal
 
 
 @_by_class

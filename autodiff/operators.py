@@ -12,7 +12,7 @@ import numpy as np
 
 from autodiff import dispatch, ops, pickling
 from autodiff.errors import Refusal, ShapeError, TraceError, UnsupportedError, assignment_error
-from autodiff.foreign import is_pandas, refuse_foreign_caller, takes_over
+from autodiff.foreign import may_see_numbers, refuse_foreign_caller, takes_over
 from autodiff.graph import concrete, is_traced
 from autodiff.mode import current_mode
 from autodiff.node import Node, leaf, value_of
@@ -116,8 +116,8 @@ class Operand(Node):
     def __class__(self) -> type:
         """`isinstance` goes by this too. A transform's function was written for numbers, and may test their type."""
         since = current_mode().since
-        is_itself = since is None or self.serial < since or is_pandas(sys._getframe(1))
-        return type(self) if is_itself else type(self.value)
+        stands_in = since is not None and self.serial >= since and may_see_numbers(sys._getframe(1))
+        return type(self.value if stands_in else self)
 
     def __matmul__(self, other: Any) -> Any:
         if isinstance(other, Node) or not takes_over(type(other), "__array_ufunc__"):

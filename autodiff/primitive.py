@@ -78,6 +78,7 @@ class Primitive:
         self.scalar = scalar  # the same function on Python floats, where that is faster
         self.symbol = symbol  # its Python operator, if it has one
         self.selects = selects  # whether it leaves entries out, which then contribute exactly nothing
+        self.is_declared = False  # whether it is the engine's own; a user's operation may share a name with one
         self.is_check = is_check  # whether it is there to raise, and so is never dead code
         self.definition = definition  # the same in other primitives, for a reader that has no entry for this one
         self.off_the_record: Callable[[Node], Node] = _constant  # what `no_grad` keeps of a result
@@ -181,11 +182,6 @@ class Primitive:
             return broadcast_error(self.name, shapes)
         return product_error(*shapes) if self.symbol == "@" else error
 
-    @property
-    def is_declared(self) -> bool:
-        """Whether this is one of the engine's own. A user's operation may share a name with one."""
-        return self is PRIMITIVES.get(self.name) or self is MARKERS.get(self.name)
-
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"
 
@@ -202,12 +198,16 @@ def _declared(name: str) -> Primitive:
     return PRIMITIVES.get(name) or MARKERS[name]
 
 
+def _entered(table: dict[str, Primitive], primitive: Primitive) -> Primitive:
+    if primitive.name in table:
+        raise ValueError(f"There is already a primitive named {primitive.name!r}. Choose another name.")
+    table[primitive.name], primitive.is_declared = primitive, True
+    return primitive
+
+
 def declare(name: str, compute: Function, rules: Any = (), kind: Kind = "opaque", **options: Any) -> Primitive:
     """Add a primitive to the engine."""
-    if name in PRIMITIVES:
-        raise ValueError(f"There is already a primitive named {name!r}. Choose another name.")
-    PRIMITIVES[name] = Primitive(name, compute, rules, kind, **options)
-    return PRIMITIVES[name]
+    return _entered(PRIMITIVES, Primitive(name, compute, rules, kind, **options))
 
 
 def elementwise(name: str, compute: Function, *rules: Rule | None, **options: Any) -> Primitive:
@@ -215,8 +215,7 @@ def elementwise(name: str, compute: Function, *rules: Rule | None, **options: An
 
 
 def marker(name: str, compute: Function, *rules: Rule | None, **options: Any) -> Primitive:
-    MARKERS[name] = Primitive(name, compute, list(rules), "elementwise", **options)
-    return MARKERS[name]
+    return _entered(MARKERS, Primitive(name, compute, list(rules), "elementwise", **options))
 
 
 identity = elementwise("identity", lambda x: x, lambda g, out, x: g)

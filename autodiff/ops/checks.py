@@ -30,6 +30,9 @@ def forbid(is_bad: Function, x: Any, message: str) -> None:
     Traceback (most recent call last):
     ValueError: -2.0 is negative.
     """
-    if isinstance(x, Node):
-        x = stop_gradient_primitive(x) if current_mode().traces else x.value
-    check(is_bad(x), x, message=message)
+    if isinstance(x, Node) and current_mode().traces:
+        x = stop_gradient_primitive(x)
+        check(is_bad(x), x, message=message)
+    else:
+        x = x.value if isinstance(x, Node) else x
+        _complain(is_bad(x), x, message)

@@ -10,11 +10,21 @@ from autodiff.compositions import composition
 from autodiff.mode import current_mode
 from autodiff.node import value_of
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import absolute, astype, isfinite, rint, stop_gradient
+from autodiff.ops.arithmetic import absolute, add, astype, isfinite, maximum, multiply, rint, stop_gradient
 from autodiff.ops.choosing import piecewise
 from autodiff.ops.joining import concatenate
 from autodiff.ops.shapes import as_result, moveaxis, ones_like
 from autodiff.ops.transcendental import exp2, log2
+from autodiff.primitive import Function
+
+
+def _running(combine: Function, x: Any) -> Any:
+    """Each entry along the first axis, combined with all before it."""
+    reach = 1
+    while reach < len(x):
+        x = concatenate([x[:reach], combine(x[reach:], x[:-reach])])
+        reach *= 2
+    return x
 
 
 @np.errstate(all="ignore")
@@ -30,9 +40,9 @@ def _balanced(factors: Any) -> tuple[Any, Any]:
     sizes = piecewise(isfinite(sizes), sizes, 0)
     if not current_mode().traces and np.abs(sizes).sum(0, float).max(initial=0) < room:
         return factors, None
-    reach = rint(reductions.cumsum(sizes, 0, float))
+    reach = rint(_running(add, astype(sizes, float, copy=False)))
     steps = reductions.diff(reach, axis=0, prepend=0)
-    stays = reductions.all((absolute(reach) < room) & (absolute(steps) < room), 0)
+    stays = reductions.max(maximum(absolute(reach), absolute(steps)), 0) < room
     scale, undo = (astype(exp2(piecewise(stays, x, 0)), factors.dtype) for x in (-steps, reach))
     return factors * scale, undo
 
@@ -52,8 +62,5 @@ def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False)
 @composition
 def cumprod(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
     products, undo = _balanced(moveaxis(reductions.axis_last(reductions.widened(a, dtype), axis), -1, 0))
-    reach = 1
-    while reach < len(products):
-        products = concatenate([products[:reach], products[reach:] * products[:-reach]])
-        reach *= 2
+    products = _running(multiply, products)
     return moveaxis(products if undo is None else products * undo, 0, axis or 0)

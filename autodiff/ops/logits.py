@@ -48,9 +48,9 @@ def _log_of_the_rest(logits: Any, axis: Any) -> Any:
 
 # log(p) and log(1 - p), from the operand that gave p.
 _SOURCES: dict[Primitive | None, tuple[Function, Function]] = {
-    logistic: (lambda z: -softplus(-z), lambda z: -softplus(z)),
+    logistic: (lambda z: -softplus(-as_floats(z)), lambda z: -softplus(z)),
     normalised_exp: (log_softmax, _log_of_the_rest),
-    exp: (lambda z: z, lambda z: _possible(log(-expm1(z)))),
+    exp: (as_floats, lambda z: _possible(log(-expm1(z)))),
 }
 # The operands whose entries each view passes on. 1 - p counts as one.
 _VIEWS: dict[Primitive | None, slice] = {
@@ -81,29 +81,35 @@ def _route(p: Any, numbers: Any, room: int, keeps_graph: bool, known: dict[Node,
         return kept.route if kept and is_valid and kept.route.views <= room else None
     if not _is_on_the_way(p, room) or not _same(numbers, p.seen[0]):
         return None
+    if p.primitive in _SOURCES:
+        logits = as_seen(p.operands[0], p.seen[1]) if keeps_graph else p.seen[1]
+        return Route(p if keeps_graph else None, p.primitive, [logits], p.params, 0)
     if p in known:
         return known[p]
     known[p], seen = None, p.seen[1:]
     operands = list(map(as_seen, p.operands, seen) if keeps_graph else seen)
     views = []
-    for i in range(len(seen))[_VIEWS.get(p.primitive, slice(0))]:
+    for i in range(len(seen))[_VIEWS[p.primitive]]:
         if route := _route(p.operands[i], seen[i], room - 1, keeps_graph, known):
             operands[i] = route
             views.append(route.views + 1)
         elif getattr(p.operands[i], "requires_grad", False):
             return None
-    if views or p.primitive in _SOURCES:
-        known[p] = Route(p if keeps_graph else None, p.primitive, operands, p.params, max(views, default=0))
+    if views:
+        known[p] = Route(p if keeps_graph else None, p.primitive, operands, p.params, max(views))
     return known[p]
 
 
 def _is_on_the_way(p: Node, room: int) -> bool:
-    if p.primitive not in _SOURCES and not (room and p.primitive in _VIEWS and p.dtype.kind == "f"):
+    primitive = p.primitive
+    if primitive not in _SOURCES and not (room and primitive in _VIEWS and p.dtype.kind == "f"):
         return False
-    if p.primitive is subtract and (type(p.operands[0]) not in (int, float) or p.operands[0] != 1):
+    if primitive is subtract and (type(p.operands[0]) not in (int, float) or p.operands[0] != 1):
         return False
     # Going round a transform's variable, or a node that was frozen or thawed by hand, would change its gradient.
-    inherits = p.primitive is not stop_gradient_primitive and any(getattr(x, "requires_grad", 0) for x in p.operands)
+    inherits = False
+    for x in p.operands if primitive is not stop_gradient_primitive else ():
+        inherits = inherits or getattr(x, "requires_grad", False)
     return p.params is not VARIABLE and p.requires_grad == inherits
 
 
@@ -128,7 +134,7 @@ _in_use: weakref.WeakValueDictionary[tuple[int, int], Node] = weakref.WeakValueD
 def _exact(route: Route, offset: int, done: dict[tuple[int, int], Any]) -> Any:
     """log(p) for an `offset` of 0, and log(1 - p) for 1."""
     if route.primitive in _SOURCES:
-        return _SOURCES[route.primitive][offset](as_floats(route.operands[0]), **route.params)
+        return _SOURCES[route.primitive][offset](route.operands[0], **route.params)
     if route.primitive is subtract:
         return _of_operand(route.operands[1], 1 - offset, done)
     operands, moved = list(route.operands), _VIEWS[route.primitive]

@@ -7,7 +7,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from autodiff.compiler.printed import Printed, store
 from autodiff.compiler.program import Program, copy
 from autodiff.ops.products import matrix_product
 
+_LONGEST_FUNCTION = 10_000  # lines
 _WRITERS: dict[type, Callable[[Code, Any, int], None]] = {
     Fused: lambda code, kernel, vector_bytes: FusedWriter(code, kernel, vector_bytes).write(),
     Clear: lambda code, kernel, _: code.clear(address(code, kernel.writes[0]), kernel.writes[0].buffer.nbytes),
@@ -35,6 +36,34 @@ _WRITERS: dict[type, Callable[[Code, Any, int], None]] = {
     TakeRows: write_take_rows,
     AddRows: write_add_rows,
 }
+
+
+def _write_segment(code: Code, kernels: Iterable[Kernel], width: int) -> str:
+    """A function that runs the kernels. A long one comes in parts, or its values would overflow the stack."""
+    parts, start = [code.fresh("segment")], len(code.lines)
+    code.begin_function(parts[0])
+    for kernel in kernels:
+        if len(code.lines) - start > _LONGEST_FUNCTION:
+            code.end_function()
+            parts.append(code.fresh("segment"))
+            start = len(code.lines)
+            code.begin_function(parts[-1])
+        _WRITERS[type(kernel)](code, kernel, width)
+        code.end_long_block()
+    code.end_function()
+    if len(parts) == 1:
+        return parts[0]
+    code.begin_function(whole := code.fresh("segment"))
+    for part in parts:
+        _call(code, part, 1)
+    code.end_function()
+    return whole
+
+
+def _call(code: Code, function: str, status: int) -> None:
+    """Leave with `status` if the function fails."""
+    returned = code.call("i64", function, "ptr %memory", external=False)
+    code.return_if(Vector(code, returned, INDEX, 1).differs(0), status)
 
 
 class Executable:
@@ -65,15 +94,7 @@ class Executable:
         """The names of its native functions, and between them the kernels that NumPy runs."""
         segments: list[str | Kernel] = []
         for by_numpy, kernels in itertools.groupby(schedule.kernels, lambda kernel: type(kernel) is ByNumPy):
-            if by_numpy:
-                segments += kernels
-                continue
-            code.begin_function(name := code.fresh("segment"))
-            for kernel in kernels:
-                _WRITERS[type(kernel)](code, kernel, width)
-                code.end_long_block()
-            code.end_function()
-            segments.append(name)
+            segments += kernels if by_numpy else [_write_segment(code, kernels, width)]
         return segments
 
     def _write_loop(self, code: Code) -> None:
@@ -99,8 +120,7 @@ class Executable:
             items, outputs = streams[stage]
             for view, slot in items:
                 code.copy(address(code, view), *next_row(view, slot))
-            status = code.call("i64", str(self.segments[stage][0]), "ptr %memory", external=False)
-            code.return_if(Vector(code, status, INDEX, 1).differs(0), stage + 1)
+            _call(code, str(self.segments[stage][0]), stage + 1)
             for view, slot in outputs:
                 row, size = next_row(view, slot)
                 code.copy(row, address(code, view), size)

@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -62,6 +63,22 @@ def test_a_program_too_large_for_llvm_runs_through_numpy(monkeypatch):
     monkeypatch.setattr("autodiff.compiler.native.llvm.MOST_LINES", 500)
     monkeypatch.setattr("autodiff.compiler.native.machine.MachineCode", lambda text: pytest.fail("LLVM was called"))
     np.testing.assert_allclose(ad.jit(ad.grad(long_loop))(X), ad.grad(long_loop)(X), rtol=1e-12)
+
+
+def test_a_long_program_fits_a_small_stack():
+    """In a process of its own, which an overflow would end."""
+    code = """
+import threading, numpy as np, autodiff as ad
+def f(x):
+    for _ in range(1500):
+        x = x + 0.01 * np.tanh(x) * x[::-1]
+    return np.sum(x)
+x, compiled = np.linspace(-0.1, 0.1, 100), ad.jit(ad.grad(f))
+compiled(x)
+threading.stack_size(512 * 1024)
+threading.Thread(target=lambda: print(np.allclose(compiled(x), ad.grad(f)(x)))).start()
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "True\n"
 
 
 @pytest.mark.parametrize("transform", [ad.jit, ad.vmap])
