@@ -93,7 +93,8 @@ class Executable:
     def _write_stage(self, code: Code, schedule: Schedule, width: int) -> list[str | Kernel]:
         """The names of its native functions, and between them the kernels that NumPy runs."""
         segments: list[str | Kernel] = []
-        for by_numpy, kernels in itertools.groupby(schedule.kernels, lambda kernel: type(kernel) is ByNumPy):
+        for by_numpy, group in itertools.groupby(schedule.kernels, lambda kernel: type(kernel) is ByNumPy):
+            kernels = list(group)
             segments += kernels if by_numpy else [_write_segment(code, kernels, width)]
         return segments
 
