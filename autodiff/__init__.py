@@ -11,7 +11,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from autodiff import dispatch as _dispatch
-from autodiff import keys as _keys  # noqa: F401
+from autodiff import stand_ins as _stand_ins  # noqa: F401
 from autodiff.compositions import composition as composition
 from autodiff.custom import custom_op as custom_op
 from autodiff.dispatch import loses_gradient as loses_gradient

@@ -6,6 +6,8 @@ from collections.abc import Container, Iterable
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from autodiff.errors import TraceError, UnsupportedError
 from autodiff.mode import current_mode
 from autodiff.node import VARIABLE, Node, value_of
@@ -65,3 +67,8 @@ def is_differentiated(*nodes: Any) -> bool:
 def refuse_differentiated(nodes: Iterable[Any], use: str, fix: str) -> None:
     if is_differentiated(*nodes):
         raise UnsupportedError(f"{use} gives plain numbers, which would drop the gradient of a transform.\n{fix}")
+
+
+def may_hold(condition: Any) -> bool:
+    """Whether some entry of `condition` is true, or could be when the graph is replayed."""
+    return bool(current_mode().traces) or bool(np.count_nonzero(value_of(condition)))

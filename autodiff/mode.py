@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import ContextDecorator
 from contextvars import ContextVar
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any, Self
 
 from autodiff.errors import own_refusals
@@ -28,34 +30,26 @@ class Trace:
         self.length = 0  # in operations
 
 
+@dataclass(slots=True)
 class Mode:
-    __slots__ = ("differentiating", "in_custom_rule", "lines", "no_grad", "since", "traces", "unusual")
-
-    def __init__(
-        self,
-        no_grad: bool = False,
-        differentiating: bool = False,
-        since: int | None = None,
-        traces: tuple[Trace, ...] = (),
-        lines: dict[int, str] | None = None,
-        in_custom_rule: bool = False,
-    ) -> None:
-        self.no_grad = no_grad
-        self.differentiating = differentiating  # inside the function given to `grad` or one of its kin
-        self.since = since  # inside any transform's function: the serial number at which the outermost began
-        self.traces = traces
-        self.lines = lines  # under `detect_anomaly`: the user's line that made each node, by serial number
-        self.in_custom_rule = in_custom_rule  # a user's pullback is running on nodes, to be differentiated itself
-        self.unusual = False  # the one test that the usual path pays for
+    no_grad: bool = False
+    differentiating: bool = False  # inside the function given to `grad` or one of its kin
+    since: int | None = None  # inside any transform's function: the serial number at which the outermost began
+    traces: tuple[Trace, ...] = ()
+    lines: dict[int, str] | None = None  # under `detect_anomaly`: the user's line that made each node, by serial number
+    in_custom_rule: bool = False  # a user's pullback is running on nodes, to be differentiated itself
+    is_last_order: bool = False  # rules are running on nodes, but nothing will differentiate what they give
+    unusual: bool = False  # the one test that the usual path pays for
 
     def replace(self, changes: dict[str, Any]) -> Mode:
-        mode = Mode(self.no_grad, self.differentiating, self.since, self.traces, self.lines, self.in_custom_rule)
+        mode = Mode(*_get_fields(self))
         for name, value in changes.items():
             setattr(mode, name, value)
         mode.unusual = mode.no_grad or mode.lines is not None or bool(mode.traces)
         return mode
 
 
+_get_fields = attrgetter(*(field.name for field in fields(Mode)))
 _mode = ContextVar("mode", default=Mode())  # noqa: B039 (a mode is never changed, only replaced)
 _group: ContextVar[Group | None] = ContextVar("group", default=None)
 current_mode, current_group = _mode.get, _group.get

@@ -66,7 +66,7 @@ class Node:
     array_class: ClassVar[type[Node]]
     base_class: ClassVar[type[Node]]  # the one of those two that this node belongs to
     stack: ClassVar[Callable[[Any], Any]]
-    as_key: ClassVar[Callable[[Any], Any]]
+    standing_in: ClassVar[Callable[[Node], Node]]
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -206,6 +206,8 @@ class Operand(Node):
         return int(np.asarray(concrete(self, "Converting to int")).item())
 
     def __index__(self) -> int:
+        if self.dtype.kind == "f":  # no refusal: a plain float is none either, and NumPy asks just to find out
+            raise TypeError("A float cannot be used as an integer. Convert it with int() or .astype(int).")
         return operator.index(concrete(self, "Using a node as a Python integer"))
 
     def __format__(self, spec: str) -> str:
@@ -271,6 +273,18 @@ class Indexable(Operand):
             if type(exponent) is float and exponent == 0.5 and self.dtype != bool:
                 return ops.sqrt(self)
         return Operand.__pow__(self, exponent)
+
+    @property
+    def flat(self) -> Any:
+        return ops.ravel(self)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
 
     def __getitem__(self, key: Any) -> Any:
         return getitem(self, key)

@@ -142,7 +142,9 @@ class Primitive:
         node.group = current_group()
         if node_class is Node.array_class:
             node.writer = None  # type: ignore[misc]
-        return node if node.requires_grad and not mode.unusual else self._in_unusual_mode(node, mode)
+        if mode.unusual:
+            node = self._in_unusual_mode(node, mode)
+        return node if mode.since is None else Node.standing_in(node)
 
     def _on_scalars(self, values: Sequence[Any], params: dict[str, Any]) -> Any:
         if self.scalar and (type(values[0]) is float or float in map(type, values)):
@@ -165,7 +167,7 @@ class Primitive:
                 return stop_gradient_primitive(node)  # a replay needs the graph
         elif mode.no_grad:
             node = self.off_the_record(node)
-        return node if mode.since is None else Node.as_key(node)
+        return node
 
     def _join(self, traces: tuple[Trace, ...], node: Node) -> None:
         if self.is_check:

@@ -14,7 +14,7 @@ ROOT = Path(ad.__file__).parent.parent
 ENGINE = [
     *("errors", "files", "tree", "mode", "node", "graph", "naming", "anomaly", "foreign", "operands", "primitive"),
     *("compositions", "pickling", "captures", "custom", "ops", "reverse"),
-    *("signatures", "dispatch", "operators", "value", "tensor", "keys", "transforms"),
+    *("signatures", "dispatch", "operators", "value", "tensor", "stand_ins", "transforms"),
 ]
 
 

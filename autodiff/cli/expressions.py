@@ -228,7 +228,9 @@ class Expression:
         usage = f"{name.text}({['x', 'x, y', 'x > 0, a, b'][count - 1]})"
         opening = self._take("(")
         if not opening:
-            raise self._error(name, f"{name.text} needs brackets right after it.", f"Write {usage}, or {usage}^2.")
+            raise self._error(
+                name, f"{name.text} needs brackets right after it.", f"Write {usage}, and any power after it."
+            )
         self._sum(depth)
         if function is ops.where:
             comparison = self._take(*_COMPARISONS)

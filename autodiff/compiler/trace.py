@@ -38,7 +38,7 @@ class Tracer:
         self.borrowed = [self.placeholder(x) for x in borrowed]
 
     def placeholder(self, example: Any) -> Node:
-        node: Node = Node.as_key(leaf(example))
+        node: Node = Node.standing_in(leaf(example))
         self.placeholders.add(node)
         self.ops[node] = Op(node.shape, node.dtype)
         return node

@@ -43,7 +43,7 @@ def restaged(
         if node.primitive is shortcut:
             twins[node] = log(1 - operands[1] if node.params["offset"] else operands[1])
             continue
-        if node.primitive is bend or is_guard(node, rules_since):
+        if (node.primitive is bend and rules_since < math.inf) or is_guard(node, rules_since):
             kept = operands[0 if node.primitive is bend else 2]
             twins[node] = kept if isinstance(kept, Node) else leaf(kept)
             continue

@@ -159,7 +159,11 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 @composition
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
-    a = as_operand(a) if low is None else maximum(a, low)
+    if dtype_of(a := as_operand(a)).kind in "iu":  # a bound that the type cannot hold binds nothing
+        limits = np.iinfo(dtype_of(a))
+        low = limits.min if type(low) is int and low < limits.min else low
+        high = limits.max if type(high) is int and high > limits.max else high
+    a = a if low is None else maximum(a, low)
     return unchanged(a) if high is None else minimum(a, high)
 
 

@@ -7,18 +7,18 @@ g'(0) * x. That term is 0 at the kink itself, and only its derivative is added.
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
 import numpy as np
 
-from autodiff.mode import current_mode
-from autodiff.node import VARIABLE, Node, value_of
+from autodiff.graph import may_hold
+from autodiff.mode import changed_mode, current_mode
+from autodiff.node import VARIABLE, Node, shape_of
 from autodiff.ops.choosing import piecewise, select
 from autodiff.primitive import Function, Primitive, as_seen, identity, marker
 from autodiff.primitive import stop_gradient_primitive as stop_gradient
 
-_NEAREST = 64  # nodes that are searched for g', which keeps a long loop's cost linear
+_WHOLE, _NEAREST = 256, 24  # g' is sought in all of a small graph, or in a few nodes: a long loop's cost stays linear
 LENGTHS: set[Primitive] = set()
 
 
@@ -44,49 +44,77 @@ def bent(share: Any, g: Any, length: Any, x: Any, spread: Function = lambda r: r
 
     `spread` takes an array from the shape of the length to that of `x`.
     """
-    if not (isinstance(x, Node) and getattr(g, "requires_grad", False)):
+    if not (isinstance(x, Node) and getattr(g, "requires_grad", False)) or current_mode().is_last_order:
         return share
-    if not current_mode().traces and np.all(value_of(length)):
+    if not may_hold(at_kink := length == 0):
         return share
-    curvature, doubt = _slopes(g, length.operands[0] if length.primitive is identity else length)
-    if curvature is None and doubt is None:
+    # g' is the change in g as all lengths at zero grow alike. It must come out the same if they grow unevenly, and
+    # whatever happens beyond the search. If not, there is no second derivative, or none that can be told from here.
+    near = _Neighbourhood(g, length.operands[0] if length.primitive is identity else length)
+    uneven = np.sqrt(np.linspace(1, 2, length.size, dtype=length.dtype)).reshape(length.shape)
+    with changed_mode(is_last_order=True):
+        curvature, other = near.change(at_kink * length.dtype.type(1), 0), near.change(at_kink * uneven, 1)
+    if other is None:
         return share
-    at_kink = length == 0
-    curvature = np.full(length.shape, factor, length.dtype)[()] * (0.0 if curvature is None else curvature)
-    curvature = select(at_kink & (abs(stop_gradient(curvature)) < np.inf), curvature, stop_gradient(curvature))
-    if doubt is not None:  # with g = 0 the function may well be smooth, and then 0 would be a wrong answer
-        curvature = curvature + piecewise((g == 0) & (doubt != 0), np.nan, length.dtype.type(0))
-    return bend(share, spread(curvature), x, spread(at_kink), orders=2)
+    curvature = 0 * uneven if curvature is None else curvature
+    fixed = stop_gradient(curvature)
+    is_unsure = at_kink & (abs(stop_gradient(other) / uneven - fixed) > np.finfo(length.dtype).eps ** 0.5 * abs(fixed))
+    curvature = select(at_kink & (abs(fixed) < np.inf), curvature, fixed) * factor
+    share = bend(share, spread(curvature), x, spread(at_kink & (is_unsure == 0)), orders=2)
+    # At a true kink the slope is a convention. With g = 0 the function may be smooth, and a number would be a guess.
+    is_lost = spread(is_unsure & (g == 0))
+    unknown = bend(np.zeros(x.shape, x.dtype) * is_lost, np.nan, x, is_lost, orders=0)
+    return bend(share, spread(g), unknown, is_lost, orders=0)
 
 
-def _slopes(g: Node, length: Node) -> tuple[Any, Any]:
-    """dg/dr along the paths that go entry by entry, and something that is not 0 where other paths may add to it."""
-    nodes = {g: None}
-    for node in (nearest := [g]):
-        if len(nearest) < _NEAREST and node is not length:
-            new = {x: None for x in _tracked(node).values() if x not in nodes}
-            nodes |= new
-            nearest += new
-    sure: dict[Node, Any] = {x: 1.0 for x in nodes if x.primitive in LENGTHS and _are_twins(x, length)}
-    unsure: dict[Node, Any] = {}
-    lengths = set(sure)
-    for node in sorted(nodes.keys() - lengths, key=lambda node: node.serial):
-        operands = _tracked(node)
-        is_known = all(x in nodes or x.serial < length.serial for x in operands.values())
-        is_reached = any(x in sure or x in unsure for x in operands.values())
-        if not node.primitive:
-            continue
-        if not is_known or node.primitive in LENGTHS or (is_reached and node.primitive.kind != "elementwise"):
-            unsure[node] = 1 + len(unsure) / 7  # unlike one another, so that they do not cancel
-        elif is_reached:
-            seen = map(as_seen, (node, *node.operands), node.seen)
-            arguments = [stop_gradient(x) if isinstance(x, Node) and x in lengths else x for x in seen]
-            # The rule of an entry-by-entry function multiplies by its slope, so it carries a change forward as well.
-            for changes, (i, x) in itertools.product((sure, unsure), operands.items()):
-                if x in changes and (rule := node.primitive.rules[i]):
-                    change = rule(changes[x], *arguments, **node.params)
-                    changes[node] = changes[node] + change if node in changes else change
-    return sure.get(g), unsure.get(g)
+class _Neighbourhood:
+    """The nodes closest to the gradient `g`, through which a change in `length` may reach it."""
+
+    def __init__(self, g: Any, length: Node) -> None:
+        found = {g: None}
+        for node in (nearest := [g]):
+            if len(nearest) <= _WHOLE and node is not length:
+                new = {x: None for x in _tracked(node).values() if x not in found}
+                found |= new
+                nearest += new
+        self.g, self.length, self.nodes = g, length, set(nearest if len(nearest) <= _WHOLE else nearest[:_NEAREST])
+        self.twins = {x for x in self.nodes if x.primitive in LENGTHS and _are_twins(x, length)}
+
+    def change(self, growth: Any, doubt: float) -> Any:
+        """The change in `g`, or None. A node whose own change cannot be told changes by about `doubt`."""
+        changes = dict.fromkeys(self.twins, growth)
+        for count, node in enumerate(sorted(self.nodes - self.twins, key=lambda node: node.serial)):
+            operands = _tracked(node)
+            parts = [self._through(node, i, changes[x]) for i, x in operands.items() if x in changes]
+            known = [part for part in parts if part is not None]
+            is_cut_off = any(x not in self.nodes and x.serial >= self.length.serial for x in operands.values())
+            if doubt and (is_cut_off or len(known) < len(parts)):
+                known.append(np.full(node.shape, doubt + count / 7, node.dtype))  # unlike, so that none cancel
+            elif doubt and node.primitive in LENGTHS:
+                known.append((node == 0) * node.dtype.type(doubt + count / 7))
+            if known:
+                changes[node] = sum(known[1:], known[0])
+        return changes.get(self.g)
+
+    def _through(self, node: Any, position: int, change: Any) -> Any:
+        """What a change in one operand does to `node`; None if its primitive does not tell."""
+        primitive, params = node.primitive, node.params
+        seen = map(as_seen, (node, *node.operands), node.seen)
+        out, *operands = (stop_gradient(x) if isinstance(x, Node) and x in self.twins else x for x in seen)
+        if (rule := primitive.rules[position]) is None:
+            return np.zeros(node.shape, node.dtype)
+        if primitive.kind == "elementwise":  # its rule multiplies by its slope, whichever way the change goes
+            return np.broadcast_to(rule(change, out, *operands, **params), node.shape)
+        if primitive.kind == "reduction":
+            slopes = rule(np.ones(node.shape, node.dtype), out, *operands, **params)
+            return np.sum(slopes * change, params["axis"], keepdims=params["keepdims"])
+        if primitive.kind == "mixing" and not node.shape:
+            return np.sum(rule(1.0, out, *operands, **params) * change)
+        if primitive.kind != "structural" and primitive.symbol != "@":
+            return None
+        if primitive.kind == "structural":  # it is linear in all but its indices together
+            operands = [np.zeros(shape_of(x), node.dtype) if primitive.rules[i] else x for i, x in enumerate(operands)]
+        return primitive(*operands[:position], change, *operands[position + 1 :], **params)
 
 
 def _tracked(node: Node) -> dict[int, Node]:

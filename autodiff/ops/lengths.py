@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from autodiff.compositions import composition
 from autodiff.errors import UnsupportedError
+from autodiff.graph import may_hold
 from autodiff.node import Node, dtype_of, shape_of
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import absolute, as_floats, astype, divide, isfinite, power, stop_gradient
@@ -18,7 +19,7 @@ from autodiff.ops.choosing import piecewise, select
 from autodiff.ops.kinks import LENGTHS, bent
 from autodiff.ops.reductions import spread, total
 from autodiff.ops.shapes import Shape, as_result
-from autodiff.ops.transcendental import sqrt
+from autodiff.ops.transcendental import log2, sqrt
 from autodiff.primitive import declare
 
 
@@ -37,7 +38,8 @@ def _root_of_squares(x: Any, axis: Shape, keepdims: bool, count: float) -> Any:
 
 def _rule(g: Any, out: Any, x: Any, axis: Shape, keepdims: bool, count: float) -> Any:
     wide = functools.partial(spread, x=x, axis=axis, keepdims=keepdims)
-    share = wide(g if count == 1 else g / count) * (x / wide(piecewise(out == 0, np.inf, out)))
+    divisor = piecewise(out == 0, np.inf, piecewise(out == np.inf, np.nan, out))  # an overflow leaves no direction
+    share = wide(g if count == 1 else g / count) * (x / wide(divisor))
     return bent(share, g, out, x, wide, divide(1.0, count))
 
 
@@ -59,10 +61,9 @@ def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdim
     a = reductions.for_spread(a, dtype)
     axes, count = reductions.axes_of(a, axis), reductions.count_along(a, axis)
     deviations, freedom = a - reductions.mean(a, axis, keepdims=True), float(max(count - ddof, 0))
-    if not count:
-        return _length(deviations, axes, keepdims, freedom)
     # Equal entries are a kink, even when the rounding of their mean leaves NumPy's result above zero.
-    is_level = reductions.ptp(stop_gradient(a), axis, keepdims=True) == 0
+    if not count or not may_hold(is_level := reductions.ptp(stop_gradient(a), axis, keepdims=True) == 0):
+        return _length(deviations, axes, keepdims, freedom)
     rounding = piecewise(is_level, stop_gradient(deviations), 0)
     return _length(deviations - rounding, axes, keepdims, freedom) + _length(rounding, axes, keepdims, freedom)
 
@@ -98,7 +99,11 @@ def _extreme(sizes: Any, ord: float, axes: Shape, keepdims: bool) -> Any:
 
 def _power_norm(sizes: Any, ord: float, axes: Shape, keepdims: bool) -> Any:
     peak = _extreme(sizes, ord, axes, keepdims=True) if sizes.size else reductions.sum(sizes, axes, keepdims=True)
+    with np.errstate(all="ignore"):  # the powers are kept near 1, if they might come close to leaving the range
+        is_extreme = abs(log2(stop_gradient(peak)) * ord) > np.finfo(sizes.dtype).maxexp / 4
+    if not may_hold(is_extreme):
+        return power(reductions.sum(power(sizes, float(ord)), axes, keepdims=keepdims), 1 / float(ord))
     scale = stop_gradient(piecewise(isfinite(peak) & (peak > 0), peak, 1))
     root = power(reductions.sum(power(sizes / scale, float(ord)), axes, keepdims=True), 1 / float(ord)) * scale
-    result = select(root == 0, peak, root)
+    result = select(root == 0, reductions.sum(sizes, axes, keepdims=True) if ord > 0 else peak, root)
     return result if keepdims else as_result(result, reductions.reduced_shape(sizes.shape, axes, False))

@@ -29,7 +29,7 @@ class Example:
 
     def __init__(self, f: Function, examples: Sequence[Any], batches: Sequence[Any] = ()) -> None:
         self.since = next_serial()
-        self.inputs = [Node.as_key(leaf(example)) for example in examples]
+        self.inputs = [Node.standing_in(leaf(example)) for example in examples]
         for x, batch in zip(self.inputs, batches):
             x.requires_grad = isinstance(batch, Node) and batch.requires_grad
             x.params = VARIABLE if is_differentiated(batch) else x.params

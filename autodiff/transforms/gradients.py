@@ -11,6 +11,7 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.errors import ShapeError
+from autodiff.graph import older_operands
 from autodiff.mode import changed_mode, current_mode, run
 from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
 from autodiff.operands import as_operand
@@ -31,7 +32,7 @@ class Recording:
 
     def __init__(self, f: Function, primals: Any, others: Any = ()) -> None:
         arguments, self.input_structure = tree.flatten(primals)
-        with changed_mode(no_grad=False, differentiating=True):
+        with changed_mode(no_grad=False, differentiating=True, is_last_order=False):
             floats = [as_floats(argument) for argument in arguments]
             self.since = next_serial()
             self.inputs = [_variable(x) for x in floats]
@@ -52,9 +53,13 @@ class Recording:
                     selected[output] = masks[i]
                 seeded[output] = seeded[output] + seed if output in seeded else seed
         as_graph = as_graph and not self.is_constant
-        with changed_mode(no_grad=False):
+        with changed_mode(no_grad=False, is_last_order=as_graph and self._is_last_order):
             found = sweep(seeded, selected, since=self.since, keep=set(self.inputs), as_graph=as_graph)
         return [found[node] if node in found else zeros_like(node) for node in self.inputs]
+
+    @functools.cached_property
+    def _is_last_order(self) -> bool:
+        return not any(node.requires_grad for node in older_operands(self.outputs, self.since))
 
     def transposed(self) -> Recording:
         """The pullback as a function of its seeds. It is linear, so pulling back through it pushes tangents forward."""
@@ -75,7 +80,7 @@ def _variable(x: Any) -> Node:
     node: Node = identity(x) if isinstance(x, Node) else leaf(x.copy("K") if type(x) is np.ndarray else x)
     node.requires_grad, node.params = True, VARIABLE
     node.label = x.label if isinstance(x, Node) else None
-    return node
+    return Node.standing_in(node)
 
 
 def zeros_like(x: Any) -> Any:

@@ -6,6 +6,7 @@ import functools
 import numbers
 import pickle
 import threading
+from collections.abc import Iterable
 
 import numpy as np
 import pytest
@@ -41,6 +42,8 @@ every_transform = pytest.mark.parametrize("transform", TRANSFORMS.values(), ids=
         lambda x: isinstance(x, float),
         lambda x: isinstance(x, numbers.Real),
         lambda x: isinstance(2 * x, np.ndarray),
+        lambda x: isinstance(x, Iterable),
+        lambda x: isinstance(np.sum(x), Iterable),
         lambda x: np.isscalar(np.sum(x)),
         lambda x: np.isscalar(np.dot(x, x)),
     ],
@@ -119,6 +122,17 @@ def test_a_traced_number_is_no_key(transform, label, look):
 def test_under_grad_a_number_with_no_slope_finds_its_key():
     assert ad.grad(lambda x: {2: 10.0}.get(np.argmax(x), 1.0) * x[0])(X).tolist() == [10, 0, 0]
     assert ad.grad(lambda x: {True: 10.0}.get(x > 0, 1.0) * x)(1.0) == 10
+
+
+def test_a_key_that_comes_from_outside_weights_too():
+    w = Tensor(np.eye(3))
+
+    def f(x):
+        return {2: 10.0}.get(np.argmax(w @ x), 1.0) * x[0]
+
+    assert ad.grad(f)(X).tolist() == [10, 0, 0]
+    with pytest.raises(TraceError, match="dict or a set"):
+        ad.jit(f)(X)
 
 
 def test_equal_numbers_do_not_share_a_memo_under_grad():

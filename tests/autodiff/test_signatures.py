@@ -22,6 +22,7 @@ REQUIRED = {
     **dict.fromkeys(["fmax", "fmin", "cross", "vecdot", "append", "matmul", "dot"], (A, A.T)),
     **dict.fromkeys(["sum", "prod", "mean", "var", "std", "max", "min", "norm", "cumsum", "cumprod", "sort"], (A,)),
     **dict.fromkeys(["argsort", "median", "diff", "trapezoid", "round", "copy", "transpose"], (A,)),
+    "take_along_axis": (A, np.array([[0], [2], [1]]), 1),
     "invert": (A > 0.3,),
     "astype": (A, np.float32),
     "where": (A > 0.3, A, A.T),
@@ -62,6 +63,7 @@ def parameters_of(function):
         return list(inspect.signature(function).parameters.values())
     except ValueError:  # before NumPy 2.4, its functions in C have no signature
         names = OF_UFUNCS if isinstance(function, np.ufunc) else []
+        names = [name for name in names if name != "where" or not function.signature]
         return [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
 
 

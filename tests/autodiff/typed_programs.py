@@ -68,6 +68,7 @@ STEPS = {
     "where": lambda a, b: np.where(a, a, b),
     "where(number)": lambda a, b: np.where(a > b, a, 2),
     "clip": lambda a, b: np.clip(a, 0, 2),
+    "clip(wide)": lambda a, b: np.clip(a, -1, 300),
     "clip(array)": lambda a, b: np.clip(a, b, 2.5),
     "first": lambda a, b: a[0],
     "backwards": lambda a, b: a[..., ::-2],
@@ -136,7 +137,7 @@ def typed_program(seed, length=5):
         program.steps.append((one_of(STEPS), int(rng.integers(count)), int(rng.integers(count))))
         try:
             is_small = all(np.size(program(*program.arguments(draw))[-1]) <= 400 for draw in range(2))
-        except (TypeError, ValueError, IndexError, ArithmeticError, DeprecationWarning):
+        except (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, DeprecationWarning):
             is_small = False  # NumPy does not take these types or shapes
         if not is_small:
             program.steps.pop()

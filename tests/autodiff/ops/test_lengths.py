@@ -26,6 +26,11 @@ AT_ZERO = {
     "softplus by abs": (lambda v: np.sum(np.maximum(v, 0) + np.log1p(np.exp(-np.abs(v)))), EYE / 4),
     "a true kink": (lambda v: np.sum(np.abs(v)), ZERO),
     "a dead zone": (lambda v: np.sum(ad.relu(np.abs(v) - 1)) ** 2, ZERO),
+    "abs @ abs": (lambda v: abs(v) @ abs(v), 2 * EYE),
+    "through a sum": (lambda v: np.sum((norm(v) * np.array([2.0, 5.0])) ** 2), 58 * EYE),
+    "log cosh": (lambda v: ad.logsumexp(np.stack([norm(v), -norm(v)])), EYE),
+    "an idle penalty": (lambda v: np.maximum(0, norm(v, 1) - 5) ** 2 + 0 * norm(v, 1) ** 2 + v @ v, 2 * EYE),
+    "standardised": (lambda v: np.sum(((v - v.mean()) / (v.std() + 1)) ** 2), 2 * EYE - 1),
     "Matérn": (lambda v: (1 + (r := norm(v))) * np.exp(-r), -EYE),
 }
 WAYS = {
@@ -45,8 +50,43 @@ def test_second_derivatives_at_zero(f, expected, way):
     np.testing.assert_allclose(way(f)(np.zeros(2)), expected, atol=1e-14)
 
 
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_a_second_derivative_beyond_the_search_is_nan(way):
+    def f(v):
+        r = norm(v)
+        return sum((r * i) ** 2 for i in range(300))
+
+    assert np.isnan(np.diag(way(f)(np.zeros(2)))).all()
+
+
+def test_a_long_loop_through_a_kink_has_its_second_derivative():
+    def f(v):
+        for _ in range(100):
+            v = v + v * abs(v) ** 2
+        return np.sum(v * v)
+
+    for way in ad.hessian(f), ad.jit(ad.hessian(f), "numpy"):
+        np.testing.assert_array_equal(way(np.zeros(2)), 2 * EYE)
+
+
+def test_a_gradient_at_a_kink_can_be_explained_and_drawn():
+    x = ad.Value(0.0)
+    slope = ad.grad(lambda u: abs(u) ** 2)(x)
+    slope.backward()
+    assert ad.explain(slope, x).gradients == [x.grad] == [2]
+    assert "grad 2" in ad.text_tree(slope, 30) and "grad 2" in ad.draw(slope).source and ad.draw(slope).explorer()
+
+
+def test_formulas_of_lengths():
+    b, c = ad.Value(2.0), ad.Value(1.0)
+    for length, slope in (ad.norm([b, c], 3), 4 / 9 ** (2 / 3)), (ad.std([b, c]), 0.5), (ad.norm([b, c]), 2 / 5**0.5):
+        assert float(ad.formula(length, b).subs({"b": 2, "c": 1})) == pytest.approx(slope)
+
+
 def test_what_cannot_be_told_is_nan_and_never_zero():
-    assert np.isnan(np.diag(ad.hessian(lambda v: np.abs(v) @ np.abs(v))(np.zeros(2)))).all()
+    assert np.isnan(np.diag(ad.hessian(lambda v: norm(v, 1) ** 2)(np.zeros(2)))).all()
+    with np.errstate(over="ignore"):
+        assert np.isnan(ad.grad(norm)(np.float32([3e38, 3e38]))).all()
     derivatives = [lambda x: np.cos(abs(x))]
     for _ in range(4):
         derivatives.append(ad.grad(derivatives[-1]))
