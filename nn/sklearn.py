@@ -33,7 +33,7 @@ class _Weights(list[Any]):
         self._tensors = tensors
 
     def __setitem__(self, key: Any, new: Any) -> None:
-        arrays = list(self)
+        arrays = [tensor.data for tensor in self._tensors]
         arrays[key] = new
         if [np.shape(array) for array in arrays] != [tensor.shape for tensor in self._tensors]:
             self._refuse()

@@ -18,7 +18,7 @@ from autodiff.mode import changed_mode
 from autodiff.node import Node
 from autodiff.primitive import Function
 
-_CONSTANT_SUM = (
+CONSTANT_SUM = (
     "grad is the gradient of the sum of the outputs, and that sum is constant.\n"
     "Check np.sum(weights * f(x)) for some random weights, and give grad those as its incoming gradient."
 )
@@ -125,7 +125,7 @@ def _passed(surveys: list[Survey], highest: int = 1) -> Report:
     report = _report(surveys, highest)
     if not np.any(surveys[0].verdicts == RIGHT):
         if surveys[0].has_constant_sum:
-            raise UncheckableError(f"Nothing was checked: {_CONSTANT_SUM}")
+            raise UncheckableError(f"Nothing was checked: {CONSTANT_SUM}")
         raise UncheckableError(
             "Nothing was checked: finite differences can decide no entry here. The function jumps, has no finite "
             "slope, or changes by less than its own rounding.\n"
@@ -165,7 +165,7 @@ def _notes(surveys: list[Survey], verdicts: Any) -> Iterator[str]:
         yield f"{len(first.singles)} entries were checked one by one, and the rest along random directions."
     if np.any(verdicts == UNDECIDABLE) and not np.any(verdicts == WRONG):
         usual = "The function is undefined there, jumps, has several kinks, or changes by less than its rounding."
-        reason = f"There {_CONSTANT_SUM}" if first.has_constant_sum else usual
+        reason = f"There {CONSTANT_SUM}" if first.has_constant_sum else usual
         yield f"Undecidable: {names(np.flatnonzero(verdicts == UNDECIDABLE))}. {reason}"
     if point.integers:
         yield f"Held constant, being integers: {listed(point.integers)}. To check them, pass floats."

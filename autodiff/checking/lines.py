@@ -10,6 +10,7 @@ from autodiff.checking.differences import Ladder, root_sum_square
 from autodiff.checking.stairs import stair_height
 from autodiff.checking.subjects import Subject
 
+FINEST_MEANT = 1e-5  # narrower stairs, relative to the point, come from rounding
 _FIRST_STEP = 11 / 4  # few bits, so that x + h is exact; no power of two, so that it misses round numbers
 
 
@@ -47,9 +48,10 @@ class Line:
         return Ladder(steps, ahead, behind, self._rounding() + inner_rounding, complete)
 
     def stair_height(self, rungs: range) -> Any:
-        """Of stairs that are too narrow to be meant, as those of `floor` are."""
+        """Of stairs that are too narrow to be meant. Each entry that moves brings jumps of its own."""
         steps = _FIRST_STEP * 0.5 ** np.array(rungs)
-        widest = max(1 / 16 / np.abs(self.direction).max(), 1e-3)
+        widest = FINEST_MEANT if self.subject.has_steps else max(1 / 16 / np.abs(self.direction).max(), 1e-3)
+        widest /= len(self.entries)
         return stair_height(self.change, steps[steps < widest], self._rounding())
 
     def cancels(self) -> bool:

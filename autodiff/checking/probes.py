@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.checking.differences import DECISIVE, NEGLIGIBLE, Slopes, root_sum_square
-from autodiff.checking.lines import Line
+from autodiff.checking.differences import DECISIVE, EPSILON, NEGLIGIBLE, Slopes, root_sum_square
+from autodiff.checking.lines import FINEST_MEANT, Line
 from autodiff.checking.subjects import Subject
 
 UNDECIDABLE, RIGHT, WRONG = range(3)
@@ -52,6 +52,7 @@ class Survey:
         self.verdicts = np.full(self.x.size, UNDECIDABLE)
         self.singles: dict[int, Probe] = {}
         self.has_constant_sum = False  # along some line, though the outputs move
+        self._has_stairs = False
         self._random = np.random.default_rng(0)
         self.by_directions = self.x.size > MAX_ENTRIES_ONE_BY_ONE
         everything = np.arange(self.x.size)
@@ -67,7 +68,15 @@ class Survey:
         if not subject.finite.all():
             self.verdicts[(self.verdicts == RIGHT) & ~subject.claims.any(0)] = UNDECIDABLE
         for entry, probe in self.singles.items():
-            self.verdicts[entry] = probe.verdict
+            self.verdicts[entry] = UNDECIDABLE if self._is_rounded(probe) else probe.verdict
+
+    def _is_rounded(self, probe: Probe) -> bool:
+        """Whether a miss is small enough to come from stairs elsewhere: a rounded `a` changes the slope of `a * b`."""
+        if not (self._has_stairs and probe.verdict == WRONG):
+            return False
+        largest = np.abs(self.subject.claims).max(1) * probe.direction
+        allowed = 1e-3 * np.abs(probe.claims) + 1e-5 * largest
+        return bool(np.all((np.abs(probe.claims - probe.slopes.middle) < allowed)[probe.wrong]))
 
     def faults(self) -> list[int]:
         return list(map(int, np.flatnonzero(self.verdicts == WRONG)))
@@ -146,9 +155,11 @@ class Survey:
         if wrong.any():
             right, wrong, slopes = line.ladder(rungs := whole, subject.inner_rounding).judge(claims, slack, size)
         if (height := line.stair_height(rungs)) is not None:
-            # Only steps over many stairs can confirm a claim. The slope of one tread is no fault, though.
+            # Only steps over many stairs can confirm a claim. A tread's slope is no fault if the stairs may be meant.
             right, wrong_too, slopes = line.ladder(whole, subject.inner_rounding + height).judge(claims, slack, size)
-            wrong &= wrong_too
+            is_rounding = (height < FINEST_MEANT * np.abs(slopes.middle)) & (not subject.has_steps)
+            wrong = wrong_too & (wrong | is_rounding)
+            self._has_stairs = True
         is_flat = not line.moved.any()
         if not subject.finite.all():  # the entry may belong to the outputs that are outside the domain
             right, wrong = right & (not is_flat), wrong & (not is_flat) & np.isfinite(claims)
@@ -167,6 +178,10 @@ class Survey:
         """
         faults = self.faults()
         nudges = 1e-13 * np.where(self.x == 0, 1, self.x)
+        for entry in faults if rules_are_right and self.subject.epsilon > EPSILON else ():
+            probe = self.singles[entry]  # float32 on the way hides kinks that are much further off
+            blur = 100 * self.subject.inner_rounding / np.abs(probe.claims - probe.slopes.middle)
+            nudges[entry] = min(blur[probe.wrong].max(), 1) * probe.direction[0]
         nearby = []
         for _ in range(_NUDGES if faults else 0):
             try:

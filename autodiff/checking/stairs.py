@@ -23,18 +23,19 @@ def stair_height(change: Callable[[float], Any], steps: Any, rounding: Any) -> A
 
 def _jump(change: Callable[[float], Any], steps: Any, rounding: Any) -> Any:
     changes = np.array([change(step) for step in steps]).reshape(len(steps), len(rounding))
-    # On a smooth function a halving shrinks these by 4 or so.
-    bends = np.abs(changes[:-1] - 2 * changes[1:])
+    curves = changes[:-1] - 2 * changes[1:]
+    bends = np.abs(curves[:-1] - 4 * curves[1:])  # on a smooth function a halving shrinks these by 8 or so
     finer = np.maximum.accumulate(bends[::-1])[::-1]
-    sudden = np.argwhere(bends[:-2] > 64 * finer[1:-1] + 1000 * rounding)
+    sudden = np.argwhere(bends[:-2] > 128 * finer[1:-1] + 4000 * rounding)
     if not len(sudden):
         return None
     rung, column = sudden[-1]
     near, far = steps[rung + 1], steps[rung]
-    slope = changes[rung + 1] / near
+    curve = 2 * curves[rung + 1] / near**2  # the tread is the parabola through the finer steps
+    slope = changes[rung + 1] / near - curve * near
 
     def rise(start: float, end: float) -> Any:
-        return np.abs(change(end) - change(start) - slope * (end - start))
+        return np.abs(change(end) - change(start) - (slope + curve * (start + end)) * (end - start))
 
     for _ in range(_HALVINGS):
         middle = (near + far) / 2

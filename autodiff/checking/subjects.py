@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from autodiff import tree
+from autodiff import ops, tree
 from autodiff.checking.differences import EPSILON, root_sum_square
 from autodiff.checking.point import Point, Variable, is_model
 from autodiff.checking.report import GradientError, UncheckableError
@@ -27,11 +27,13 @@ from autodiff.transforms.boundary import outputs_of
 from autodiff.transforms.gradients import zeros_like
 
 MAX_OUTPUTS_ONE_BY_ONE = 32
+_STEPS = {ops.floor, ops.ceil, ops.trunc, ops.rint, ops.floor_divide, ops.remainder}
 
 
 class Subject:
     seeds: Any  # one row per seed, one column per output
     own_seeds = 0  # how many of the first seeds pick out a single output each
+    has_steps = False  # it is known to jump on purpose, as `floor` does
     epsilon: float  # of the coarsest type that the claims were computed in
 
     def __init__(self, f: Function, point: Point) -> None:
@@ -107,7 +109,9 @@ class Recorded(Subject):
     def __init__(self, f: Function, point: Point, order: int = 1) -> None:
         self.order = order
         super().__init__(f, point)
-        self.nodes = [node for node in ordered(self.outputs) if node.requires_grad]
+        nodes = ordered(self.outputs)
+        self.nodes = [node for node in nodes if node.requires_grad]
+        self.has_steps = any(node.primitive in _STEPS for node in nodes)
         self.epsilon = _coarsest(self.nodes)
         random, size = np.random.default_rng(0), self.y.size
         # Seeds have both signs and are never 1, or a rule that ignores or mangles its incoming gradient would pass.

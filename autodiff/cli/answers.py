@@ -12,14 +12,13 @@ from typing import Any
 
 import autodiff as ad
 from autodiff.checking import GradientError, UncheckableError
-from autodiff.cli.expressions import DEEPEST, NAME, Expression, ExpressionError, Number
+from autodiff.cli.expressions import DEEPEST, FEWEST_DIGITS, NAME, Expression, ExpressionError, Number
 from autodiff.cli.workspace import Workspace
 from autodiff.derivation.explanation import Explanation, explain
 from autodiff.primitive import Function
 
 MOST_FORMULAS = 10
 MOST_CHECKED_INPUTS = 20
-FEWEST_DIGITS = 3  # of a rounded number in an answer
 LONGEST_SEARCH = 20  # seconds
 
 # What a user's mistake or machine can cause. These are printed with no traceback.
@@ -102,7 +101,7 @@ class Question:
             for x, claim in claims.items():
                 claimed, leeway = self._rounded(claim, dict(zip(names, point)))
                 # A right answer in fewer digits stands for the whole of them, and those are what is checked.
-                slopes[x] = slopes[x] if abs(claimed - slopes[x]) < leeway else claimed
+                slopes[x] = slopes[x] if abs(claimed - slopes[x]) < min(leeway, abs(slopes[x]) / 100) else claimed
             return tuple(slopes.values()) if len(names) > 1 else slopes[names[0]]
 
         # The checker would report a name with no value as a failure of the function.
@@ -127,15 +126,22 @@ class Question:
 
     def _rounded(self, claim: Expression, values: dict[str, Any]) -> tuple[float, float]:
         """An answer's value, and how far off it may be because its numbers are rounded to three digits or more."""
+        if re.fullmatch(r"[-+−]?\s*[\d.]+([eE][-+]?\d+)?", claim.text):
+            return self.workspace.evaluate(claim, values), Number(claim.text.lstrip("-+− ")).leeway
         rounded: dict[ad.Value, float] = {}
-        is_bare = re.fullmatch(r"[-+−]?\s*\d+", claim.text)  # elsewhere a whole number is meant exactly
+        exact = {abs(number) for number in values.values()}  # what the question states is not rounded
+
+        def stated(typed: float) -> float:
+            exact.add(typed)
+            return float(typed)
 
         def number(typed: float) -> Any:
-            if not isinstance(typed, Number) or typed.digits < FEWEST_DIGITS or (typed.is_whole and not is_bare):
+            if not isinstance(typed, Number) or typed.is_whole or typed in exact:
                 return float(typed)
-            rounded[node := ad.Value(float(typed))] = typed.last_place / 2 * (1 + 1e-9)
+            rounded[node := ad.Value(float(typed))] = typed.leeway
             return node
 
+        self.workspace.evaluate(self.expression, values, stated)
         result = self.workspace.evaluate(claim, values, number)
         slopes = ad.gradients(result, list(rounded)) if isinstance(result, ad.Node) else []
         leeway = sum(abs(slope or 0) * half for slope, half in zip(slopes, rounded.values()))

@@ -50,6 +50,7 @@ _WAYS_ROUND = {
     "exp10": "10^x",
 }
 _WAYS_ROUND |= {name.replace("arc", "a"): way for name, way in _WAYS_ROUND.items()}
+FEWEST_DIGITS = 3  # of a rounded number
 CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 SYNTAX = textwrap.fill(
     "Expressions have numbers, names, pi, e, brackets, + - * / and ^ for a power, and these functions: "
@@ -86,13 +87,15 @@ class ExpressionError(ValueError):
 
 
 class Number(float):
-    """A number in an expression. As typed, it has so many significant `digits`, and a `last_place` such as 0.001."""
+    """A number as typed. If it has enough digits to pass for a rounded one, it may be off by its `leeway`."""
 
     def __init__(self, text: str) -> None:
         mantissa, _, exponent = text.lower().partition("e")
-        self.digits = len(mantissa.replace(".", "").lstrip("0"))
-        self.last_place = float(f"1e{exponent or 0}") * float(f"1e-{len(mantissa.partition('.')[2])}")
+        digits = mantissa.replace(".", "").lstrip("0")
         self.is_whole = text.isdecimal()
+        padding = len(digits) - max(len(digits.rstrip("0")), FEWEST_DIGITS) if self.is_whole else 0  # as in 1230
+        last_place = float(f"1e{exponent or 0}") * float(f"1e{padding - len(mantissa.partition('.')[2])}")
+        self.leeway = last_place / 2 * (1 + 1e-9) if len(digits) >= FEWEST_DIGITS else 0.0
 
 
 class Token(NamedTuple):

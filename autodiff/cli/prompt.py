@@ -53,13 +53,7 @@ class Prompt:
                     line = input("autodiff> " if self.interactive else "").partition("#")[0].strip()
                     if line in ("quit", "exit", "quit()", "exit()"):
                         break
-                    for text in self.answer(line):
-                        print(text, flush=True)
-                except BrokenPipeError:
-                    raise
-                except EXPECTED as error:
-                    print(error, file=sys.stderr)
-                    failed = True
+                    failed |= not self._respond(line)
                 except (EOFError, KeyboardInterrupt) as stop:
                     print(end="\n" * self.interactive)
                     if isinstance(stop, EOFError):
@@ -67,6 +61,18 @@ class Prompt:
                     if not self.interactive:
                         raise
         return int(failed and not self.interactive)
+
+    def _respond(self, line: str) -> bool:
+        try:
+            for text in self.answer(line):
+                print(text, flush=True)
+        except BrokenPipeError:
+            raise
+        except EXPECTED as error:
+            sys.stdout.flush()  # if it is the output that fails, the run ends here
+            print(error, file=sys.stderr)
+            return False
+        return True
 
     def answer(self, line: str) -> Iterator[str]:
         check_length(line)

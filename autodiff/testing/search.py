@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Flaky, Unsatisfiable
 
 from autodiff.checking import GradientError, UncheckableError, gradcheck
+from autodiff.checking.check import CONSTANT_SUM
 from autodiff.primitive import Function
 from autodiff.testing.counterexample import call_text
 
@@ -98,6 +99,9 @@ def _search(
         text = call_text(f, args, options, {**caller.f_globals, **caller.f_locals})
         message = f"{error}\n\nTo see it again, with numpy as np and autodiff as ad:\n\n    {text}"
         raise GradientError(message, error.report, error.node, error.output) from None
+    # A sum may be constant at a point by chance. If it often is, the other points are as trivial as a softmax of one.
+    if sum(CONSTANT_SUM in reason for reason in skipped) > _LEAST_SHARE * max_examples:
+        raise UncheckableError(f"Too few points could be checked: {CONSTANT_SUM}")
     if skipped and len(checked) < _LEAST_SHARE * max_examples:
         raise UncheckableError(
             f"Too few points could be checked: {len(checked)} of {len(checked) + len(skipped)}. "

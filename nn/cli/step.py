@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -99,7 +100,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _is_sheet(file: Path) -> bool:
     text = file.read_bytes()
-    return text.startswith(b"### Question") or (rb"\relpenalty=10000" in text and rb"\subsection*{Question}" in text)
+    return bool(re.match(rb"(### Question|.*\\relpenalty=10000.*?\\subsection\*\{Question\})\s+Take this ", text, re.S))
 
 
 def _destinations(arguments: argparse.Namespace) -> tuple[str | None, Path | None, Path | None]:

@@ -90,7 +90,9 @@ def test_several_outputs_give_scikit_learns_loss_from_weights_that_were_set():
     ours, theirs = (kind(**settings).partial_fit(x, y) for kind in (MLPRegressor, neural_network.MLPRegressor))
     ours.coefs_[0], ours.coefs_[1:] = theirs.coefs_[0], theirs.coefs_[1:]
     ours.intercepts_ = theirs.intercepts_
+    kept = ours.coefs_
     for _ in range(3):
+        kept[1] = ours.coefs_[1]  # which must leave the other layer as it is now
         assert ours.partial_fit(x, y).loss_ == pytest.approx(theirs.partial_fit(x, y).loss_, rel=1e-12)
     for change in (lambda: ours.coefs_.append(x), lambda: ours.coefs_.__setitem__(0, x)):
         with pytest.raises(ValueError, match="shapes"):

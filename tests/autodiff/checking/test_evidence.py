@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import autodiff as ad
 import nn
 from autodiff.checking import UncheckableError
-from autodiff.testing import check_gradients, floats
+from autodiff.testing import arrays, check_gradients, floats
 
 ROUNDED_SINES = {
     "float32": lambda x: float(np.sin(np.float32(x))),
@@ -50,6 +50,45 @@ def test_rounding_in_a_large_input():
     assert verdict(f, x, grad=np.cos) != "wrong"
 
 
+def test_a_gradient_that_float32_hides_in_one_argument_fails():
+    assert verdict(lambda x, y: ROUNDED_SINES["float32"](x) + y, 1.0, 2.0, grad=lambda x, y: (0.0, 1.0)) == "wrong"
+
+
+def test_rounding_behind_a_strong_curve():
+    def rounded(x):
+        return float(np.float32(np.sin(x) + 1e4))
+
+    assert verdict(lambda x: rounded(x) * np.exp(x), 1.0, grad=lambda x: rounded(x) * np.exp(x)) != "right"
+
+
+def test_rounding_in_one_argument_convicts_no_other():
+    def f(a, b):
+        return ROUNDED_SINES["float32"](a) * b
+
+    assert verdict(f, 1.0, 2.0, grad=lambda a, b: (np.cos(a) * b, np.sin(a))) != "wrong"
+    assert verdict(f, 1.0, 2.0, grad=lambda a, b: (np.cos(a) * b, 1.01 * np.sin(a))) == "wrong"
+
+
+def test_kinks_that_float32_blurs_convict_no_rule():
+    model = nn.MLP([5, 5, 3], "relu", "softmax", seed=0, dtype=np.float32)
+    x = np.random.default_rng(0).normal(size=(3, 5)) * 1e-3
+    assert verdict(lambda x: nn.cross_entropy(model(x * 1e-3), np.arange(3)), x) != "wrong"
+
+
+def test_the_jumps_of_many_entries_are_no_stairs():
+    def f(x):
+        return np.where(x > 1, x, 0)
+
+    x = np.random.default_rng(0).normal(size=4096)
+    assert verdict(f, x) == "right"
+    assert verdict(f, x, grad=lambda x: 1.0 * (x > 1) * (np.arange(4096) < 3900)) == "wrong"
+
+
+@pytest.mark.parametrize("f", [lambda t: np.sin(t % 0.02), lambda t: np.floor(255 * t), lambda t: (t + 1e3) // 1])
+def test_recorded_stairs_may_be_narrow(f):
+    assert verdict(f, np.array([0.123, 0.457])) == "right"
+
+
 @pytest.mark.parametrize("x", [0.5, 9.25, 50.5])
 def test_stairs_that_are_meant_have_the_slope_of_their_treads(x):
     assert verdict(np.floor, x) == verdict(lambda x: x % 1, x, grad=lambda x: 1.0) == "right"
@@ -67,6 +106,11 @@ def test_a_constant_sum_checks_nothing(f, size):
         ad.gradcheck(f, x, grad=np.zeros_like)
     assert verdict(f, x, grad=np.ones_like) == "wrong"
     assert verdict(f, x) == "right"
+
+
+def test_a_search_refuses_a_constant_sum_whatever_the_shapes():
+    with pytest.raises(UncheckableError, match="sum is constant"):
+        check_gradients(ad.softmax, arrays(), grad=np.zeros_like, max_examples=20)
 
 
 def test_a_sum_that_is_constant_in_one_argument_checks_the_others():

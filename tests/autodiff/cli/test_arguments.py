@@ -153,6 +153,30 @@ def test_a_rounded_constant_holds_at_every_point(run):
     assert "is wrong" in run("check", "2^x", "--answer", "0.6941 * 2^x", code=1)
 
 
+@pytest.mark.parametrize(
+    ("question", "answer", "code"),
+    [
+        ("1.01^x", "1.01^x*log2(1.01)", 1),
+        ("1.005^x", "log(1.005)*1.005^(x-1)", 1),
+        ("1.005^x", "log(1.005)*1.005^x", 0),
+        ("(x-21/2)^2 --at x=10.52", "-2*(x-10.5)", 1),
+        ("x^2 --at x=1", "1.00/(1.00-0.999)", 1),
+        ("x^2 --at x=617", "1230", 0),
+        ("x^2 --at x=617", "1200", 1),
+    ],
+)
+def test_rounding_excuses_no_wrong_formula(run, question, answer, code):
+    assert ("is wrong" if code else "agrees") in run("check", *question.split(), f"--answer={answer}", code=code)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this needs a device that is always full")
+def test_the_prompt_ends_when_its_output_is_full():
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "autodiff"]
+        ran = subprocess.run(command, input=b"x=2\nx*x\n", stdout=full, stderr=subprocess.PIPE, timeout=60)
+    assert (ran.returncode, ran.stderr.count(b"No space")) == (1, 1)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="this needs a POSIX shell")
 @pytest.mark.parametrize(
     "line", ["autodiff derive x^2 --at x=1 >&-", "autodiff <&-", "nn step --no-picture >&- 2>&-", "nn data iris >&-"]

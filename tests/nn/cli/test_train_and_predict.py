@@ -124,6 +124,12 @@ def test_a_file_that_holds_something_else_is_not_overwritten(mlp, line):
     assert "already another b.csv" in errors
 
 
+def test_a_sheet_replaces_a_sheet_and_no_other_question(mlp):
+    Path("exam.md").write_text("### Question 1\n")
+    assert mlp("step --no-picture -o exam.md")[0] == 1
+    assert [mlp(f"step --no-picture -o {name}")[0] for name in ("a.md", "a.tex") * 2] == [0] * 4
+
+
 def test_a_command_replaces_its_own_files(mlp):
     for line in ["data iris -o a.csv", "train a.csv --epochs 1 -o model --onnx graph"] * 2:
         assert mlp(line)[0] == 0
