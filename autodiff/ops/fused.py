@@ -97,7 +97,8 @@ FUSED = (affine_map, weighted_total, squared_distance, normalised_exp, log_norma
 
 
 def in_one_step(primitive: Primitive, operands: tuple[Any, ...], params: dict[str, Any]) -> Any:
-    on_values = isinstance(operands[0], Node.scalar_class) or isinstance(operands[-1], Node.scalar_class)
+    # A failing isinstance would go on to ask the node for its __class__, which is slow.
+    on_values = issubclass(type(operands[0]), Node.scalar_class) or issubclass(type(operands[-1]), Node.scalar_class)
     if on_values or (current_mode().traces and not primitive.definition):
         return primitive.compute(*operands, **params)
     return primitive.record(operands, params)
