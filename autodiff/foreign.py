@@ -7,9 +7,7 @@ hides entries. A node keeps none of that, so they are refused wherever they meet
 from __future__ import annotations
 
 import functools
-import itertools
 import sys
-import traceback
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -57,8 +55,9 @@ def refuse_masks(x: Any) -> None:
 
 def refuse_foreign_caller() -> None:
     """In `frame @ node` it is the frame's own method that asks for the node's numbers, and the frame that must go."""
-    packages = set()
-    for frame, _ in itertools.islice(traceback.walk_stack(sys._getframe()), _CALLERS_TO_ASK):
+    packages, frame = set(), sys._getframe()
+    for _ in range(_CALLERS_TO_ASK):
+        frame = frame.f_back or frame
         packages.add(str(frame.f_globals.get("__name__")).partition(".")[0])
         if len(packages - {"autodiff", "numpy"}) > 1:  # the user's code stands in between
             return

@@ -52,7 +52,7 @@ class Survey:
         self.verdicts = np.full(self.x.size, UNDECIDABLE)
         self.singles: dict[int, Probe] = {}
         self.has_constant_sum = False  # along some line, though the outputs move
-        self._has_stairs = False
+        self._stair_height = np.zeros(len(subject.seeds))  # the highest that any probe has met
         self._random = np.random.default_rng(0)
         self.by_directions = self.x.size > MAX_ENTRIES_ONE_BY_ONE
         everything = np.arange(self.x.size)
@@ -72,10 +72,10 @@ class Survey:
 
     def _is_rounded(self, probe: Probe) -> bool:
         """Whether a miss is small enough to come from stairs elsewhere: a rounded `a` changes the slope of `a * b`."""
-        if not (self._has_stairs and probe.verdict == WRONG):
+        if probe.verdict != WRONG:
             return False
         largest = np.abs(self.subject.claims).max(1) * probe.direction
-        allowed = 1e-3 * np.abs(probe.claims) + 1e-5 * largest
+        allowed = np.minimum(1e-3 * np.abs(probe.claims) + 1e-5 * largest, 1000 * self._stair_height)
         return bool(np.all((np.abs(probe.claims - probe.slopes.middle) < allowed)[probe.wrong]))
 
     def faults(self) -> list[int]:
@@ -159,7 +159,7 @@ class Survey:
             right, wrong_too, slopes = line.ladder(whole, subject.inner_rounding + height).judge(claims, slack, size)
             is_rounding = (height < FINEST_MEANT * np.abs(slopes.middle)) & (not subject.has_steps)
             wrong = wrong_too & (wrong | is_rounding)
-            self._has_stairs = True
+            self._stair_height = np.fmax(self._stair_height, height)
         is_flat = not line.moved.any()
         if not subject.finite.all():  # the entry may belong to the outputs that are outside the domain
             right, wrong = right & (not is_flat), wrong & (not is_flat) & np.isfinite(claims)
