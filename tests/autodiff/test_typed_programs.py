@@ -41,6 +41,8 @@ def check_steps(program, arguments, results, name):
         context = f"{step} of {known[a]!r} and {known[b]!r}, {name}, in {program}"
         if step.startswith(DEPEND_ON_ORDER) and not np.isfinite(expected).all():
             continue
+        if step == "norm(3)" and float(expected) > 1e25:  # NumPy's rounded exponent of 1/3 costs it the last digits
+            expected = np.cbrt(np.sum(np.abs(known[a]) ** 3))
         assert_agree(found, expected, [known[a], known[b]], context)
         assert np.isscalar(found) == np.isscalar(expected), context
 
