@@ -43,7 +43,8 @@ class Boundary:
 
     def __init__(self, arguments: Iterable[Any], outputs: list[Any], since: int) -> None:
         self.given_nodes = any(isinstance(argument, Node) for argument in arguments)
-        self.uses_outer_nodes = self.given_nodes or any(node.requires_grad for node in older_operands(outputs, since))
+        self.has_outer_gradient = any(node.requires_grad for node in older_operands(outputs, since))
+        self.uses_outer_nodes = self.given_nodes or self.has_outer_gradient
 
     def needs_graph(self, *more: Any) -> bool:
         mode = current_mode()

@@ -11,7 +11,6 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.errors import ShapeError
-from autodiff.graph import older_operands
 from autodiff.mode import changed_mode, current_mode, run
 from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
 from autodiff.operands import as_operand
@@ -53,13 +52,9 @@ class Recording:
                     selected[output] = masks[i]
                 seeded[output] = seeded[output] + seed if output in seeded else seed
         as_graph = as_graph and not self.is_constant
-        with changed_mode(no_grad=False, is_last_order=as_graph and self._is_last_order):
+        with changed_mode(no_grad=False, is_last_order=as_graph and not self.boundary.has_outer_gradient):
             found = sweep(seeded, selected, since=self.since, keep=set(self.inputs), as_graph=as_graph)
         return [found[node] if node in found else zeros_like(node) for node in self.inputs]
-
-    @functools.cached_property
-    def _is_last_order(self) -> bool:
-        return not any(node.requires_grad for node in older_operands(self.outputs, self.since))
 
     def transposed(self) -> Recording:
         """The pullback as a function of its seeds. It is linear, so pulling back through it pushes tangents forward."""
