@@ -48,10 +48,15 @@ class _HandedBack(Primitive):
 handed_back = _HandedBack("identity", identity.compute, identity.rules, "elementwise")
 
 
+def by_name(name: str) -> Function:
+    """One of `ops.FUNCTIONS`, with NumPy's signature if NumPy has it."""
+    return _OURS.get(counterpart(name)) or following(ops.FUNCTIONS[name], None)
+
+
 def public_functions() -> dict[str, Function]:
     """NumPy's functions as `ad.<name>`. A primitive has no parameters to follow."""
-    named = {name: f for name, f in ops.FUNCTIONS.items() if counterpart(name) and not isinstance(f, Primitive)}
-    public = {name: following(function, counterpart(name)) for name, function in named.items()}
+    named = [name for name, f in ops.FUNCTIONS.items() if counterpart(name) and not isinstance(f, Primitive)]
+    public = {name: by_name(name) for name in named}
     for name, function in public.items():
         function.__module__, function.__qualname__ = "autodiff", name  # where pickle will look for it
     return public

@@ -18,10 +18,8 @@ from autodiff.mode import current_mode
 from autodiff.node import Node, leaf, value_of
 from autodiff.operands import as_operand
 from autodiff.ops.indexing import getitem
-from autodiff.ops.numpy_names import counterpart
 from autodiff.primitive import Function, Primitive
 from autodiff.reverse.backward import backward
-from autodiff.signatures import following
 
 _USUAL = frozenset({float, int, np.ndarray})
 
@@ -72,10 +70,6 @@ def _in_place(operation: Function) -> Function:
     return method
 
 
-def _method(name: str) -> Function:
-    return following(ops.FUNCTIONS[name], counterpart(name))
-
-
 def _refused_method(name: str) -> Function:
     def method(*args: Any, **kwargs: Any) -> NoReturn:
         refuse_foreign_caller()
@@ -108,8 +102,8 @@ class Operand(Node):
     __hash__ = object.__hash__
     __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
     __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
-    __neg__, __pos__, __abs__, __invert__ = map(_method, ("negative", "positive", "absolute", "invert"))
-    __round__, __floor__, __ceil__, __trunc__ = map(_method, ("round", "floor", "ceil", "trunc"))
+    __neg__, __pos__, __abs__, __invert__ = map(dispatch.by_name, ("negative", "positive", "absolute", "invert"))
+    __round__, __floor__, __ceil__, __trunc__ = map(dispatch.by_name, ("round", "floor", "ceil", "trunc"))
     __pandas_priority__ = 10_000  # pandas then leaves an operator to the node, which refuses it by name
 
     @property  # type: ignore[misc]
@@ -186,9 +180,10 @@ class Operand(Node):
             raise TraceError(f"{action} cannot be replayed by jit or vmap. Do it outside the function.")
 
     def _plain(self, use: str, fix: str) -> Any:
-        if dispatch.loses_gradient(self) or is_traced(self):
+        loses = dispatch.loses_gradient(self)
+        if loses or is_traced(self):
             refuse_foreign_caller()
-        if dispatch.loses_gradient(self):
+        if loses:
             raise UnsupportedError(f"{use} would drop this node's gradient.\n{fix}")
         return concrete(self, use)
 
@@ -310,8 +305,8 @@ _METHODS = """all any argmax argmin argsort astype clip copy cumprod cumsum diag
     elu exp exp2 expm1 gelu hypot leaky_relu log log10 log1p log2 log_softmax logsumexp relu rint sigmoid sign sin sinh
     softmax softplus sqrt square tan tanh conj conjugate"""
 for _name in _METHODS.split():
-    setattr(Operand, _name, _method(_name))
-setattr(Operand, "flatten", _method("ravel"))  # noqa: B010
+    setattr(Operand, _name, dispatch.by_name(_name))
+setattr(Operand, "flatten", dispatch.by_name("ravel"))  # noqa: B010
 # The others are refusals, since a function could catch an AttributeError unnoticed.
 for _name, _member in vars(np.ndarray).items():
     if _name[0] != "_" and callable(_member) and not hasattr(Operand, _name):
