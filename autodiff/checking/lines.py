@@ -14,6 +14,10 @@ FINEST_MEANT = 1e-5  # narrower stairs, relative to the point, come from roundin
 _FIRST_STEP = 11 / 4  # few bits, so that x + h is exact; no power of two, so that it misses round numbers
 
 
+def _steps(rungs: range) -> Any:
+    return _FIRST_STEP * 0.5 ** np.array(rungs)
+
+
 class Line:
     """A step moves the `entries` of the point by that many times `direction`."""
 
@@ -43,13 +47,13 @@ class Line:
         return subject.output_epsilon * root_sum_square(subject.seeds * subject.y * counted)
 
     def ladder(self, rungs: range, inner_rounding: Any = 0, complete: bool = True) -> Ladder:
-        steps = _FIRST_STEP * 0.5 ** np.array(rungs)
+        steps = _steps(rungs)
         ahead, behind = np.array([(self.change(step), self.change(-step)) for step in steps]).swapaxes(0, 1)
         return Ladder(steps, ahead, behind, self._rounding() + inner_rounding, complete)
 
     def stair_height(self, rungs: range) -> Any:
         """Of stairs that are too narrow to be meant. Each entry that moves brings jumps of its own."""
-        steps = _FIRST_STEP * 0.5 ** np.array(rungs)
+        steps = _steps(rungs)
         widest = FINEST_MEANT if self.subject.has_steps else max(1 / 16 / np.abs(self.direction).max(), 1e-3)
         widest /= len(self.entries)
         return stair_height(self.change, steps[steps < widest], self._rounding())

@@ -131,7 +131,7 @@ class Survey:
             if probe.verdict == RIGHT and not probe.slopes.gap.any():
                 verdict, error = RIGHT, probe.slopes.error[:, None]
                 seen = seen | (error <= DECISIVE * np.abs(subject.claims[:, entries] * direction)).any(0)
-                scale = np.minimum(np.abs(subject.seeds) @ np.abs(np.where(subject.finite, subject.y, 0)), 1)[:, None]
+                scale = np.minimum(subject.sizes, 1)[:, None]
                 negligible = (error * np.maximum(sizes, 1) <= NEGLIGIBLE * scale * reach).any(0)
                 settled = settled | seen | negligible | probe.is_flat
         self.verdicts[entries[settled]] = RIGHT

@@ -66,6 +66,11 @@ class Subject:
         return self.claims_at(self.point.x)
 
     @cached_property
+    def sizes(self) -> Any:
+        """Of each seed's sum, were none of its terms to cancel."""
+        return np.abs(self.seeds) @ np.where(self.finite, np.abs(self.y), 0)
+
+    @cached_property
     def inner_rounding(self) -> Any:
         """How far rounding inside the function can move each seed's sum, as far as that can be known."""
         return np.zeros(len(self.seeds))

@@ -70,8 +70,7 @@ def check_narrow_twin(subject: Subject) -> None:
     claims, limits, mishaps = subject.claims, np.finfo(dtype), []
     with np.errstate(over="call", under="call", call=lambda kind, flag: mishaps.append(kind)):
         narrow = subject.claims_at(point.x.astype(dtype))
-    sums = np.abs(subject.seeds) @ np.where(subject.finite, np.abs(subject.y), 0)
-    matters = np.abs(claims * point.x) > 0.01 * sums[:, None]
+    matters = np.abs(claims * point.x) > 0.01 * subject.sizes[:, None]
     lost = ~np.isfinite(narrow) | ((narrow == 0) & matters & bool(mishaps))
     for seed, entry in np.argwhere(lost & (limits.tiny < np.abs(claims)) & (np.abs(claims) < limits.max / 2))[:1]:
         raise GradientError(

@@ -98,8 +98,10 @@ class Question:
 
         def gradient(*point: Any) -> Any:
             slopes = dict(zip(names, ad.grad(f, range(len(names)))(*point)))
+            values = dict(zip(names, point))
+            exact = self._stated(values)
             for x, claim in claims.items():
-                claimed, leeway = self._rounded(claim, dict(zip(names, point)))
+                claimed, leeway = self._rounded(claim, values, exact)
                 # A right answer in fewer digits stands for the whole of them, and those are what is checked.
                 slopes[x] = slopes[x] if abs(claimed - slopes[x]) < min(leeway, abs(slopes[x]) / 100) else claimed
             return tuple(slopes.values()) if len(names) > 1 else slopes[names[0]]
@@ -124,16 +126,22 @@ class Question:
             raise GradientError("\n".join([f"{subject} is wrong at {place}.", *details])) from None
         return f"{subject} agrees with finite differences at {place}.\n{report}"
 
-    def _rounded(self, claim: Expression, values: dict[str, Any]) -> tuple[float, float]:
+    def _stated(self, values: dict[str, Any]) -> set[float]:
+        """The numbers of the question and its point. In an answer these are exact."""
+        stated = {abs(number) for number in values.values()}
+
+        def noted(typed: float) -> float:
+            stated.add(typed)
+            return float(typed)
+
+        self.workspace.evaluate(self.expression, values, noted)
+        return stated
+
+    def _rounded(self, claim: Expression, values: dict[str, Any], exact: set[float]) -> tuple[float, float]:
         """An answer's value, and how far off it may be because its numbers are rounded to three digits or more."""
         if re.fullmatch(r"[-+−]?\s*[\d.]+([eE][-+]?\d+)?", claim.text):
             return self.workspace.evaluate(claim, values), Number(claim.text.lstrip("-+− ")).leeway
         rounded: dict[ad.Value, float] = {}
-        exact = {abs(number) for number in values.values()}  # what the question states is not rounded
-
-        def stated(typed: float) -> float:
-            exact.add(typed)
-            return float(typed)
 
         def number(typed: float) -> Any:
             if not isinstance(typed, Number) or typed.is_whole or typed in exact:
@@ -141,7 +149,6 @@ class Question:
             rounded[node := ad.Value(float(typed))] = typed.leeway
             return node
 
-        self.workspace.evaluate(self.expression, values, stated)
         result = self.workspace.evaluate(claim, values, number)
         slopes = ad.gradients(result, list(rounded)) if isinstance(result, ad.Node) else []
         leeway = sum(abs(slope or 0) * half for slope, half in zip(slopes, rounded.values()))
