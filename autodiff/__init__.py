@@ -10,28 +10,30 @@ import builtins
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from autodiff import dispatch as _dispatch
-from autodiff import stand_ins as _stand_ins  # noqa: F401
-from autodiff.compositions import composition as composition
-from autodiff.custom import custom_op as custom_op
-from autodiff.dispatch import loses_gradient as loses_gradient
+from autodiff.engine import old_pickles as _old_pickles  # noqa: F401
+from autodiff.engine import protocols as _dispatch
+from autodiff.engine import stand_ins as _stand_ins  # noqa: F401
+from autodiff.engine.backward import gradients as gradients
+from autodiff.engine.compositions import composition as composition
+from autodiff.engine.custom import custom_op as custom_op
+from autodiff.engine.modes import detect_anomaly as detect_anomaly
+from autodiff.engine.modes import group as group
+from autodiff.engine.modes import no_grad as no_grad
+from autodiff.engine.node import Node as Node
+from autodiff.engine.node import assign_all as assign_all
+from autodiff.engine.node import value_of as value_of
+from autodiff.engine.operands import as_data as as_data
+from autodiff.engine.operands import as_operand as as_operand
+from autodiff.engine.protocols import loses_gradient as loses_gradient
+from autodiff.engine.tensor import Tensor as Tensor
+from autodiff.engine.value import Value as Value
 from autodiff.errors import AnomalyError as AnomalyError
 from autodiff.errors import LimitError as LimitError
 from autodiff.errors import ShapeError as ShapeError
 from autodiff.errors import TraceError as TraceError
 from autodiff.errors import UnsupportedError as UnsupportedError
-from autodiff.mode import detect_anomaly as detect_anomaly
-from autodiff.mode import group as group
-from autodiff.mode import no_grad as no_grad
-from autodiff.node import Node as Node
-from autodiff.node import assign_all as assign_all
-from autodiff.node import value_of as value_of
-from autodiff.operands import as_data as as_data
-from autodiff.operands import as_operand as as_operand
 from autodiff.ops import *  # noqa: F403
 from autodiff.ops.checks import forbid as forbid
-from autodiff.reverse.backward import gradients as gradients
-from autodiff.tensor import Tensor as Tensor
 from autodiff.transforms.batching import vmap as vmap
 from autodiff.transforms.boundary import peek as peek
 from autodiff.transforms.gradients import grad as grad
@@ -41,17 +43,16 @@ from autodiff.transforms.gradients import value_and_grad as value_and_grad
 from autodiff.transforms.gradients import vjp as vjp
 from autodiff.transforms.jacobians import hessian as hessian
 from autodiff.transforms.jacobians import jacobian as jacobian
-from autodiff.value import Value as Value
 
 if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.checking import GradientError as GradientError
     from autodiff.checking import gradcheck as gradcheck
     from autodiff.compiler.jit import jit as jit
-    from autodiff.compiler.source import to_source as to_source
-    from autodiff.derivation import explain as explain
-    from autodiff.derivation import formula as formula
-    from autodiff.derivation import steps as steps
+    from autodiff.compiler.numpy.source import to_source as to_source
     from autodiff.drawing import draw as draw
+    from autodiff.explaining import explain as explain
+    from autodiff.explaining import formula as formula
+    from autodiff.explaining import steps as steps
 
 globals().update(_dispatch.public_functions())
 
@@ -61,13 +62,13 @@ _ON_FIRST_USE = {
     "run_command": "autodiff.commands",
     "GradientError": "autodiff.checking",
     "gradcheck": "autodiff.checking",
-    "explain": "autodiff.derivation",
-    "formula": "autodiff.derivation",
-    "latex_text": "autodiff.derivation",
-    "markdown_text": "autodiff.derivation",
-    "steps": "autodiff.derivation",
-    "terms": "autodiff.derivation",
-    "number_text": "autodiff.derivation.view",
+    "explain": "autodiff.explaining",
+    "formula": "autodiff.explaining",
+    "latex_text": "autodiff.typesetting.escaping",
+    "markdown_text": "autodiff.typesetting.escaping",
+    "steps": "autodiff.explaining",
+    "terms": "autodiff.typesetting",
+    "number_text": "autodiff.typesetting.terms",
     "Picture": "autodiff.drawing",
     "dot_text": "autodiff.drawing",
     "draw": "autodiff.drawing",
@@ -75,7 +76,7 @@ _ON_FIRST_USE = {
     "text_tree": "autodiff.drawing",
     "Loop": "autodiff.compiler.loop",
     "jit": "autodiff.compiler.jit",
-    "to_source": "autodiff.compiler.source",
+    "to_source": "autodiff.compiler.numpy.source",
 }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
-from autodiff.node import Node
+from autodiff.engine.node import Node
 
 _LONGEST_CONTAINER = 1000
 

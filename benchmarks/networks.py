@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 import autodiff as ad
-from autodiff.compiler import frame
+from autodiff.compiler import backends
 from benchmarks import trainers
 from benchmarks.timing import VERDICT, duration, print_table, race, repeating, verdict
 from benchmarks.workloads import STANDARD, drawn_at_random
@@ -45,7 +45,7 @@ def seconds_per_step(job, interface):
 
 
 def first_call(trainer, job):
-    frame._compiled.cache_clear()
+    backends._compiled.cache_clear()
     run, start = trainer(job)[0], time.perf_counter()
     run(1)
     return duration(time.perf_counter() - start)

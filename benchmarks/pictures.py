@@ -11,7 +11,7 @@ from pathlib import Path
 
 import autodiff as ad
 import nn
-from autodiff.graph import ordered
+from autodiff.engine.graph import ordered
 
 
 def chain(nodes: int) -> ad.Value:

@@ -12,7 +12,7 @@ import numpy as np
 
 import autodiff as ad
 from autodiff import tree
-from autodiff.graph import ordered
+from autodiff.engine.graph import ordered
 from benchmarks.timing import VERDICT, print_table, race, ratio, verdict
 
 

@@ -12,8 +12,8 @@ from autodiff.checking.point import Point
 from autodiff.checking.probes import Survey
 from autodiff.checking.report import GradientError, UncheckableError
 from autodiff.checking.subjects import Recorded, shape_advice
-from autodiff.graph import ordered
-from autodiff.node import Node, shape_of
+from autodiff.engine.graph import ordered
+from autodiff.engine.node import Node, shape_of
 from autodiff.ops.kinks import bend
 
 MAX_NODES = 500

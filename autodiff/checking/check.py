@@ -14,9 +14,9 @@ from autodiff.checking.report import MAX_LISTED, VERDICTS, GradientError, Report
 from autodiff.checking.slips import findings, mismatches
 from autodiff.checking.subjects import Handwritten, Recorded
 from autodiff.checking.twins import check_narrow_twin, check_plain_twin
-from autodiff.mode import changed_mode
-from autodiff.node import Node
-from autodiff.primitive import Function
+from autodiff.engine.modes import changed_mode
+from autodiff.engine.node import Node
+from autodiff.engine.primitive import Function
 
 CONSTANT_SUM = (
     "grad is the gradient of the sum of the outputs, and that sum is constant.\n"

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autodiff import tree
+from autodiff.engine.foreign import foreign_error, is_foreign
+from autodiff.engine.node import VARIABLE, Node, leaf, value_of
+from autodiff.engine.operands import real_array
+from autodiff.engine.primitive import Function
 from autodiff.errors import UnsupportedError
-from autodiff.foreign import foreign_error, is_foreign
-from autodiff.node import VARIABLE, Node, leaf, value_of
-from autodiff.operands import real_array
-from autodiff.primitive import Function
 
 
 class Variable(NamedTuple):

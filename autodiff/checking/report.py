@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.node import Node
+from autodiff.engine.node import Node
 
 VERDICTS = np.array(["undecidable", "right", "wrong"], dtype=object)
 MAX_LISTED = 6

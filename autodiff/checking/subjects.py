@@ -16,13 +16,13 @@ from autodiff import ops, tree
 from autodiff.checking.differences import EPSILON, root_sum_square
 from autodiff.checking.point import Point, Variable, is_model
 from autodiff.checking.report import GradientError, UncheckableError
-from autodiff.graph import ordered
-from autodiff.mode import run
-from autodiff.node import Node, dtype_of, next_serial, shape_of, value_of
-from autodiff.operands import as_data, real_array
-from autodiff.primitive import Function, identity
-from autodiff.reverse.conforming import as_seed
-from autodiff.reverse.sweep import sweep
+from autodiff.engine.conforming import as_seed
+from autodiff.engine.graph import ordered
+from autodiff.engine.modes import run
+from autodiff.engine.node import Node, dtype_of, next_serial, shape_of, value_of
+from autodiff.engine.operands import as_data, real_array
+from autodiff.engine.primitive import Function, identity
+from autodiff.engine.sweep import sweep
 from autodiff.transforms.boundary import outputs_of
 from autodiff.transforms.gradients import zeros_like
 

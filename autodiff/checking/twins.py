@@ -13,9 +13,9 @@ import numpy as np
 from autodiff import tree
 from autodiff.checking.report import GradientError
 from autodiff.checking.subjects import Recorded, Subject, swept, vector
+from autodiff.engine.backward import with_probabilities
+from autodiff.engine.node import VARIABLE, Node, dtype_of
 from autodiff.errors import own_refusals
-from autodiff.node import VARIABLE, Node, dtype_of
-from autodiff.reverse.backward import with_probabilities
 from autodiff.transforms.boundary import outputs_of
 
 

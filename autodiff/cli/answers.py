@@ -14,8 +14,8 @@ import autodiff as ad
 from autodiff.checking import GradientError, UncheckableError
 from autodiff.cli.expressions import DEEPEST, FEWEST_DIGITS, NAME, Expression, ExpressionError, Number
 from autodiff.cli.workspace import Workspace
-from autodiff.derivation.explanation import Explanation, explain
-from autodiff.primitive import Function
+from autodiff.engine.primitive import Function
+from autodiff.explaining.explanation import Explanation, explain
 
 MOST_FORMULAS = 10
 MOST_CHECKED_INPUTS = 20

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autodiff import ops
-from autodiff.derivation.escaping import one_line
 from autodiff.errors import LimitError
+from autodiff.typesetting.escaping import one_line
 
 LONGEST = 10_000
 DEEPEST = 100

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from autodiff.cli.expressions import CONSTANTS, FUNCTIONS, NAME, Expression, ExpressionError, check_length
-from autodiff.node import Node, leaf
+from autodiff.engine.node import Node, leaf
 
 
 def assignment(text: str) -> tuple[str | None, Expression]:

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from autodiff import operands, tree
-from autodiff.compiler.entry import BUSY, LARGEST_INTEGER, OTHER_ARGUMENTS, Miss
-from autodiff.compiler.frame import check_backend
+from autodiff import tree
+from autodiff.compiler.backends import check_backend
+from autodiff.compiler.calling import BUSY, LARGEST_INTEGER, OTHER_ARGUMENTS, Miss
+from autodiff.compiler.specialisation import Version
 from autodiff.compiler.updates import run_step
-from autodiff.compiler.version import Version
-from autodiff.mode import current_mode
-from autodiff.node import Node, value_of
-from autodiff.primitive import Function
+from autodiff.engine import operands
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node, value_of
+from autodiff.engine.primitive import Function
 
 _MOST_VERSIONS = 64  # kept for one function
 _MOST_INTEGER_SETTINGS = 4  # versions compiled for particular integers, before trying one version for all integers

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.captures import refusing_random_draws
-from autodiff.compiler.frame import BACKENDS, Frame, Streams, check_backend, frame_for
-from autodiff.compiler.program import in_native_order
-from autodiff.compiler.snapshot import Snapshot
+from autodiff.compiler.backends import BACKENDS, Frame, Streams, check_backend, frame_for
+from autodiff.compiler.ir import in_native_order
 from autodiff.compiler.trace import Tracer
 from autodiff.compiler.updates import run_step
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node, assign_all
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Function
 from autodiff.errors import Refusal, TraceError, own_refusals
-from autodiff.mode import current_mode
-from autodiff.node import Node, assign_all
-from autodiff.operands import as_operand
-from autodiff.primitive import Function
+from autodiff.guards.captures import refusing_random_draws
+from autodiff.guards.snapshot import Snapshot
 
 _LONGEST_CALL_SECONDS = 0.1  # machine code cannot be interrupted
 _STEPS_AT_FIRST = 256

@@ -6,13 +6,13 @@ import functools
 from typing import Any
 
 from autodiff import tree
-from autodiff.compiler.entry import Miss
+from autodiff.compiler.calling import Miss
 from autodiff.compiler.trace import Tracer
-from autodiff.dispatch import handed_back
-from autodiff.graph import ordered
-from autodiff.mode import current_mode
-from autodiff.node import Node
-from autodiff.primitive import Function, Primitive, RuleByPosition
+from autodiff.engine.graph import ordered
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node
+from autodiff.engine.primitive import Function, Primitive, RuleByPosition
+from autodiff.engine.protocols import handed_back
 from autodiff.transforms.boundary import plain
 from autodiff.transforms.gradients import vjp
 

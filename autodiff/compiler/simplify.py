@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compiler.program import Op, Shape, in_native_order
-from autodiff.dispatch import handed_back
-from autodiff.node import NO_PARAMS
+from autodiff.compiler.ir import Op, Shape, in_native_order
+from autodiff.engine.node import NO_PARAMS
+from autodiff.engine.primitive import Primitive, identity, stop_gradient_primitive
+from autodiff.engine.protocols import handed_back
 from autodiff.ops.arithmetic import cast, divide, multiply, negative, power
 from autodiff.ops.choosing import select
 from autodiff.ops.kinks import bend
 from autodiff.ops.logits import shortcut
 from autodiff.ops.shapes import broadcast, reshaped, transposed
-from autodiff.primitive import Primitive, identity, stop_gradient_primitive
 
 
 class Builder:

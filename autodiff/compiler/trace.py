@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compiler.program import Op, Program, Stage, copy
+from autodiff.compiler.ir import Op, Program, Stage, copy
 from autodiff.compiler.simplify import Builder
+from autodiff.engine.graph import ordered
+from autodiff.engine.modes import Trace, changed_mode, run
+from autodiff.engine.node import Node, dtype_of, leaf, next_serial
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Function, Primitive
 from autodiff.errors import ShapeError
-from autodiff.graph import ordered
-from autodiff.mode import Trace, changed_mode, run
-from autodiff.node import Node, dtype_of, leaf, next_serial
-from autodiff.operands import as_operand
 from autodiff.ops.arithmetic import cast
 from autodiff.ops.checks import check
 from autodiff.ops.choosing import select
@@ -22,7 +23,6 @@ from autodiff.ops.joining import joined
 from autodiff.ops.kinks import bend
 from autodiff.ops.logits import shortcut
 from autodiff.ops.products import matrix_product
-from autodiff.primitive import Function, Primitive
 
 
 class Tracer:

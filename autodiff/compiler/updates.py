@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from autodiff import tree
+from autodiff.engine.graph import refuse_differentiated
+from autodiff.engine.modes import current_mode, run
+from autodiff.engine.node import Node, assign_all, next_serial, value_of
+from autodiff.engine.primitive import Function
 from autodiff.errors import TraceError
-from autodiff.graph import refuse_differentiated
-from autodiff.mode import current_mode, run
-from autodiff.node import Node, assign_all, next_serial, value_of
-from autodiff.primitive import Function
 from autodiff.transforms.boundary import plain
 
 _choosing = threading.Lock()

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.drawing.flow import COLOURS, flow_style, sign_of, size_of
+from autodiff.drawing.arrows import COLOURS, flow_style, sign_of, size_of
 from autodiff.drawing.folding import Box, Card, Link, depths_of, links_in, total_length
 from autodiff.drawing.picture import Picture, dot_text
 from autodiff.drawing.scene import Scene, counted, factor_text, gradient_text, value_text
-from autodiff.node import Node
+from autodiff.engine.node import Node
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK, _FAINT, _DIMMED, _HIGHLIGHT = "#17202b", "#566273", "#c3cad4", "#b84f8a"

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from autodiff.engine.modes import Group
+from autodiff.engine.node import Node
 from autodiff.errors import LimitError
-from autodiff.mode import Group
-from autodiff.node import Node
 
 READABLE_CARDS, READABLE_LINKS = 80, 160  # what a picture opens by itself
 MOST_CARDS, MOST_LINKS, MOST_LENGTH = 600, 1200, 15_000  # on request; beyond this, a layout can take minutes

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from autodiff.drawing.diagram import Diagram
-from autodiff.drawing.explorer import Explorer, check_explorable
+from autodiff.drawing.explorer.export import Explorer, check_explorable
 from autodiff.drawing.picture import Picture
 from autodiff.drawing.scene import Opening, Scene
-from autodiff.node import Node
+from autodiff.engine.node import Node
 
 
 class GraphPicture(Picture):

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.derivation.escaping import one_line
-from autodiff.derivation.rules import Notation
-from autodiff.derivation.stepping import Contribution, steps_of
-from autodiff.derivation.terms import Text
-from autodiff.derivation.view import View, number_text
-from autodiff.drawing.flow import size_of
+from autodiff.drawing.arrows import size_of
 from autodiff.drawing.folding import MOST_CARDS, Box, check_count, check_size, fold, reveal
-from autodiff.node import Node, shape_of
+from autodiff.engine.node import Node, shape_of
+from autodiff.explaining.rules import Notation
+from autodiff.explaining.stepping import Contribution, steps_of
+from autodiff.explaining.view import View
+from autodiff.typesetting.escaping import one_line
+from autodiff.typesetting.terms import Text, number_text
 
 Opening = bool | str | Node | Iterable[str | Node] | None
 _MOST_PINNED = 8

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compositions import composition
-from autodiff.node import Node
-from autodiff.operands import as_operand
+from autodiff.engine.compositions import composition
+from autodiff.engine.node import Node
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import elementwise
 from autodiff.ops.arithmetic import as_floats
 from autodiff.ops.choosing import piecewise, select
 from autodiff.ops.fused import along_axis, log_normalised_exp, normalised_exp
 from autodiff.ops.transcendental import erfc, expm1, logistic
-from autodiff.primitive import elementwise
 
 relu = elementwise(
     "relu", lambda x: np.maximum(x, 0), lambda g, out, x: select(x <= 0, 0, g), scalar=lambda x: 0.0 if x <= 0 else x

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compositions import composition, unchanged
+from autodiff.engine.compositions import composition, unchanged
+from autodiff.engine.graph import concrete
+from autodiff.engine.node import Node, dtype_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Primitive, elementwise, identity, stop_gradient_primitive
 from autodiff.errors import UnsupportedError
-from autodiff.graph import concrete
-from autodiff.node import Node, dtype_of
-from autodiff.operands import as_operand
 from autodiff.ops.choosing import select
 from autodiff.ops.kinks import LENGTHS, bent
-from autodiff.primitive import Primitive, elementwise, identity, stop_gradient_primitive
 
 
 def _operator(ufunc: np.ufunc, symbol: str, scalar: Any, *rules: Any) -> Primitive:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.mode import current_mode
-from autodiff.node import Node
-from autodiff.primitive import Function, marker, stop_gradient_primitive
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node
+from autodiff.engine.primitive import Function, marker, stop_gradient_primitive
 
 
 def _complain(is_bad: Any, x: Any, message: str) -> Any:

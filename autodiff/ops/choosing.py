@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from autodiff.node import Node
-from autodiff.ops.kernels import choose
-from autodiff.primitive import Primitive, elementwise
+from autodiff.engine.node import Node
+from autodiff.engine.primitive import Primitive, elementwise
+from autodiff.ops.routines import choose
 
 select: Primitive = elementwise(
     "where",

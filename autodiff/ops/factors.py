@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compositions import composition
-from autodiff.mode import current_mode
-from autodiff.node import value_of
+from autodiff.engine.compositions import composition
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import value_of
+from autodiff.engine.primitive import Function
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import absolute, add, astype, isfinite, maximum, multiply, rint, stop_gradient
 from autodiff.ops.choosing import piecewise
 from autodiff.ops.joining import concatenate
 from autodiff.ops.shapes import as_result, moveaxis, ones_like
 from autodiff.ops.transcendental import exp2, log2
-from autodiff.primitive import Function
 
 
 def _running(combine: Function, x: Any) -> Any:

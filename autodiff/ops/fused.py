@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.mode import current_mode
-from autodiff.node import NO_PARAMS, Node, shape_of
-from autodiff.operands import as_operand
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import NO_PARAMS, Node, shape_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Primitive, declare
 from autodiff.ops.arithmetic import add, as_floats, stop_gradient
 from autodiff.ops.choosing import piecewise
-from autodiff.ops.kernels import product
 from autodiff.ops.products import by_left, by_right, matmul
 from autodiff.ops.reductions import axes_of
-from autodiff.primitive import Primitive, declare
+from autodiff.ops.routines import product
 
 
 def _squared_error(a: Any, b: Any, scale: float) -> Any:

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from autodiff.compositions import composition, unchanged
+from autodiff.engine.compositions import composition, unchanged
+from autodiff.engine.graph import concrete
+from autodiff.engine.node import Node, dtype_of, shape_of
+from autodiff.engine.operands import as_data, as_operand
+from autodiff.engine.primitive import Primitive, declare, elementwise
 from autodiff.errors import ShapeError, UnsupportedError
-from autodiff.graph import concrete
-from autodiff.node import Node, dtype_of, shape_of
-from autodiff.operands import as_data, as_operand
-from autodiff.ops.kernels import scatter_rows
+from autodiff.ops.routines import scatter_rows
 from autodiff.ops.shapes import Shape, moveaxis, ravel, reshape
-from autodiff.primitive import Primitive, declare, elementwise
 
 _BASIC = frozenset({int, np.int64, slice, type(None), type(...)})
 

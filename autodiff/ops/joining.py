@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from autodiff.compositions import composition
+from autodiff.engine.compositions import composition
+from autodiff.engine.node import Node, shape_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import RuleByPosition, declare
 from autodiff.errors import ShapeError
-from autodiff.node import Node, shape_of
-from autodiff.operands import as_operand
 from autodiff.ops.indexing import along, sliced
 from autodiff.ops.shapes import atleast_1d, atleast_2d, atleast_3d, ravel, reshape
-from autodiff.primitive import RuleByPosition, declare
 
 # Each piece's rule is handed all the pieces. Joining in stages keeps that from costing the square of their number.
 _MOST_PIECES = 256

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.graph import may_hold
-from autodiff.mode import changed_mode, current_mode
-from autodiff.node import VARIABLE, Node, shape_of
+from autodiff.engine.graph import may_hold
+from autodiff.engine.modes import changed_mode, current_mode
+from autodiff.engine.node import VARIABLE, Node, shape_of
+from autodiff.engine.primitive import Function, Primitive, as_seen, identity, marker
+from autodiff.engine.primitive import stop_gradient_primitive as stop_gradient
 from autodiff.ops.choosing import piecewise, select
-from autodiff.primitive import Function, Primitive, as_seen, identity, marker
-from autodiff.primitive import stop_gradient_primitive as stop_gradient
 
 _WHOLE, _NEAREST = 256, 24  # g' is sought in all of a small graph, or in a few nodes: a long loop's cost stays linear
 LENGTHS: set[Primitive] = set()

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autodiff.compositions import composition
+from autodiff.engine.compositions import composition
+from autodiff.engine.graph import may_hold
+from autodiff.engine.node import Node, dtype_of, shape_of
+from autodiff.engine.primitive import declare
 from autodiff.errors import UnsupportedError
-from autodiff.graph import may_hold
-from autodiff.node import Node, dtype_of, shape_of
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import absolute, as_floats, astype, divide, isfinite, power, stop_gradient
 from autodiff.ops.choosing import piecewise, select
@@ -20,7 +21,6 @@ from autodiff.ops.kinks import LENGTHS, bent
 from autodiff.ops.reductions import spread, total
 from autodiff.ops.shapes import Shape, as_result
 from autodiff.ops.transcendental import log2, sqrt
-from autodiff.primitive import declare
 
 
 @np.errstate(over="ignore", under="ignore")

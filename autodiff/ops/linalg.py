@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.compositions import composition
+from autodiff.engine.compositions import composition
+from autodiff.engine.node import shape_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Primitive, declare
 from autodiff.errors import ShapeError
-from autodiff.node import shape_of
-from autodiff.operands import as_operand
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import fresh
 from autodiff.ops.checks import forbid
 from autodiff.ops.indexing import getitem
 from autodiff.ops.rearranging import tril
 from autodiff.ops.shapes import matrix_transpose, reshape
-from autodiff.primitive import Primitive, declare
 
 # Up to this size a determinant's gradient comes from its minors, which are right at singular matrices to any order.
 # They cost n**5, so larger matrices use `cofactors`, whose own derivative needs the inverse.

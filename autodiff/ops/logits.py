@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.compositions import composition
-from autodiff.mode import current_mode
-from autodiff.node import VARIABLE, Node, Origin, leaf, shape_of, value_of
-from autodiff.operands import as_operand
+from autodiff.engine.compositions import composition
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import VARIABLE, Node, Origin, leaf, shape_of, value_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Function, Primitive, as_seen, elementwise, identity, stop_gradient_primitive
 from autodiff.ops.activations import log_softmax, softplus
 from autodiff.ops.arithmetic import as_floats, astype, cast, log, subtract
 from autodiff.ops.choosing import piecewise, select
@@ -24,7 +25,6 @@ from autodiff.ops.joining import joined
 from autodiff.ops.reductions import logsumexp
 from autodiff.ops.shapes import broadcast, broadcast_arrays, reshaped, transposed
 from autodiff.ops.transcendental import exp, expm1, log1p, logistic
-from autodiff.primitive import Function, Primitive, as_seen, elementwise, identity, stop_gradient_primitive
 
 _MOST_VIEWS = 64  # in a row; this also bounds what a result under `no_grad` keeps alive
 

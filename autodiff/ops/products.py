@@ -9,27 +9,27 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autodiff.compositions import composition
+from autodiff.engine.compositions import composition
+from autodiff.engine.node import dtype_of, shape_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import declare
 from autodiff.errors import ShapeError, UnsupportedError
-from autodiff.node import dtype_of, shape_of
-from autodiff.operands import as_operand
-from autodiff.ops import kernels, reductions
+from autodiff.ops import reductions, routines
 from autodiff.ops.arithmetic import in_one_type, multiply
 from autodiff.ops.rearranging import diagonal, roll
 from autodiff.ops.shapes import as_result, broadcast_to, moveaxis, ravel, reshape, transpose
-from autodiff.primitive import declare
 
 
 def by_left(g: Any, out: Any, a: Any, b: Any) -> Any:
-    return kernels.product(g, b.mT)
+    return routines.product(g, b.mT)
 
 
 def by_right(g: Any, out: Any, a: Any, b: Any) -> Any:
-    return kernels.product(a.mT, g)
+    return routines.product(a.mT, g)
 
 
 # Both operands have at least two axes.
-matrix_product = declare("matmul", kernels.product, [by_left, by_right], "matrix", symbol="@")
+matrix_product = declare("matmul", routines.product, [by_left, by_right], "matrix", symbol="@")
 
 
 def matmul(a: Any, b: Any) -> Any:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autodiff.compositions import composition, unchanged
+from autodiff.engine.compositions import composition, unchanged
+from autodiff.engine.graph import concrete
+from autodiff.engine.node import dtype_of, shape_of
+from autodiff.engine.operands import as_operand, nodes_in
 from autodiff.errors import UnsupportedError
-from autodiff.graph import concrete
-from autodiff.node import dtype_of, shape_of
-from autodiff.operands import as_operand, nodes_in
 from autodiff.ops.arithmetic import astype
 from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, sliced, take_rows, unsliced

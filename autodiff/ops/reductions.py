@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from autodiff.compositions import composition, unchanged
+from autodiff.engine.compositions import composition, unchanged
+from autodiff.engine.node import dtype_of, shape_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Primitive, Rule, declare
 from autodiff.errors import UnsupportedError
-from autodiff.node import dtype_of, shape_of
-from autodiff.operands import as_operand
 from autodiff.ops.arithmetic import as_floats, astype, divide, greater, isfinite, less, log, stop_gradient, truth
 from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, sliced, take_along_axis
 from autodiff.ops.joining import concatenate
-from autodiff.ops.kernels import stable_order
 from autodiff.ops.rearranging import flip
+from autodiff.ops.routines import stable_order
 from autodiff.ops.shapes import Shape, as_result, broadcast, broadcast_to, moveaxis, ravel, reshape, reshaped
 from autodiff.ops.transcendental import exp
-from autodiff.primitive import Primitive, Rule, declare
 
 
 def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from autodiff.compositions import composition, unchanged
+from autodiff.engine.compositions import composition, unchanged
+from autodiff.engine.node import Node, dtype_of, shape_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Primitive, declare
 from autodiff.errors import ShapeError, UnsupportedError, broadcast_error
-from autodiff.node import Node, dtype_of, shape_of
-from autodiff.operands import as_operand
 from autodiff.ops.arithmetic import astype, fresh
-from autodiff.primitive import Primitive, declare
 
 Shape = tuple[int, ...]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autodiff.compositions import composition
+from autodiff.engine.compositions import composition
+from autodiff.engine.node import dtype_of, shape_of
+from autodiff.engine.operands import as_operand
 from autodiff.errors import ShapeError
-from autodiff.node import dtype_of, shape_of
-from autodiff.operands import as_operand
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import as_floats, astype, in_one_type, isnan, logical_not
 from autodiff.ops.choosing import select

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compositions import composition
+from autodiff.engine.compositions import composition
+from autodiff.engine.primitive import Primitive, Rule, elementwise
 from autodiff.ops.arithmetic import inexact, isinf, multiply
 from autodiff.ops.choosing import select
 from autodiff.ops.kinks import LENGTHS, bent
-from autodiff.primitive import Primitive, Rule, elementwise
 
 
 def _function(ufunc: np.ufunc, *rules: Rule) -> Primitive:

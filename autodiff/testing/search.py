@@ -17,7 +17,7 @@ from hypothesis.errors import Flaky, Unsatisfiable
 
 from autodiff.checking import GradientError, UncheckableError, gradcheck
 from autodiff.checking.check import CONSTANT_SUM
-from autodiff.primitive import Function
+from autodiff.engine.primitive import Function
 from autodiff.testing.counterexample import call_text
 
 _LEAST_SHARE = 0.2  # of `max_examples`, that must be checked if any points were skipped

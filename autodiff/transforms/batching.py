@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from autodiff import ops, tree
-from autodiff.captures import refusing_random_draws
+from autodiff.engine.graph import is_differentiated, ordered
+from autodiff.engine.modes import Trace, current_mode, run
+from autodiff.engine.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Function, Primitive, as_seen
 from autodiff.errors import ShapeError
-from autodiff.graph import is_differentiated, ordered
-from autodiff.mode import Trace, current_mode, run
-from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
-from autodiff.operands import as_operand
+from autodiff.guards.captures import refusing_random_draws
 from autodiff.ops.fused import normalised_exp
 from autodiff.ops.indexing import add_rows, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
 from autodiff.ops.reductions import axes_of, running_total
 from autodiff.ops.shapes import broadcast, reshaped, transposed
-from autodiff.primitive import Function, Primitive, as_seen
 from autodiff.transforms.boundary import Boundary, outputs_of
 
 

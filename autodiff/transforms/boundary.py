@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from autodiff import tree
-from autodiff.dispatch import handed_back
-from autodiff.graph import older_operands, refuse_differentiated
-from autodiff.mode import current_mode
-from autodiff.node import Node, leaf, value_of
-from autodiff.operands import as_operand
-from autodiff.primitive import stop_gradient_primitive
+from autodiff.engine.graph import older_operands, refuse_differentiated
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node, leaf, value_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import stop_gradient_primitive
+from autodiff.engine.protocols import handed_back
 
 
 def outputs_of(result: Any) -> tuple[list[Any], tree.Structure]:

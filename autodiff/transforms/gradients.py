@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from autodiff import tree
+from autodiff.engine.conforming import as_seed
+from autodiff.engine.modes import changed_mode, current_mode, run
+from autodiff.engine.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
+from autodiff.engine.operands import as_operand
+from autodiff.engine.primitive import Function, identity
+from autodiff.engine.sweep import sweep
 from autodiff.errors import ShapeError
-from autodiff.mode import changed_mode, current_mode, run
-from autodiff.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
-from autodiff.operands import as_operand
 from autodiff.ops.arithmetic import as_floats
-from autodiff.primitive import Function, identity
-from autodiff.reverse.conforming import as_seed
-from autodiff.reverse.sweep import sweep
 from autodiff.transforms.boundary import Boundary, outputs_of, unshared
 
 Argnums = int | Sequence[int]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from autodiff import ops, tree
+from autodiff.engine.modes import changed_mode, current_mode
+from autodiff.engine.node import dtype_of, shape_of
+from autodiff.engine.primitive import Function
 from autodiff.errors import LimitError, UnsupportedError, own_refusals
-from autodiff.mode import changed_mode, current_mode
-from autodiff.node import dtype_of, shape_of
-from autodiff.primitive import Function
 from autodiff.transforms.batching import Example
 from autodiff.transforms.gradients import Argnums, Recording, record_call, zeros_like
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import autodiff as ad
-from autodiff.node import leaf
+from autodiff.engine.node import leaf
 from tests.autodiff.typed_programs import STEPS, typed_program
 
 PROGRAMS, AT_ONCE = int(os.environ.get("PROGRAMS", 600)), 20

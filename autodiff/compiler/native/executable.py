@@ -12,20 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compiler.frame import Frame, Streams
+from autodiff.compiler.backends import Frame, Streams
+from autodiff.compiler.ir import Program, copy
 from autodiff.compiler.native import machine
 from autodiff.compiler.native.expand import expanded
-from autodiff.compiler.native.fused import FusedWriter
 from autodiff.compiler.native.kernels import AddRows, ByNumPy, Clear, Fused, Kernel, Product, TakeRows
 from autodiff.compiler.native.llvm import INDEX, Code, Vector
+from autodiff.compiler.native.loops import FusedWriter
+from autodiff.compiler.native.matmul import write_product
 from autodiff.compiler.native.memory import ALIGNMENT, Layout
-from autodiff.compiler.native.products import write_product
 from autodiff.compiler.native.rows import write_add_rows, write_take_rows
 from autodiff.compiler.native.schedule import Schedule
 from autodiff.compiler.native.tiles import address
 from autodiff.compiler.native.views import View
-from autodiff.compiler.printed import Printed, store
-from autodiff.compiler.program import Program, copy
+from autodiff.compiler.numpy.backend import Printed, store
 from autodiff.ops.products import matrix_product
 
 _LONGEST_FUNCTION = 10_000  # lines

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from autodiff.compiler.program import Op, Stage
+from autodiff.compiler.ir import Op, Stage
 from autodiff.compiler.simplify import Builder
+from autodiff.engine.primitive import Primitive
 from autodiff.ops.arithmetic import bitwise_or, equal, multiply, not_equal
 from autodiff.ops.choosing import select
 from autodiff.ops.products import matrix_product
 from autodiff.ops.reductions import greatest, least, place_of_greatest, place_of_least, reduced_shape, total
 from autodiff.ops.shapes import transposed
-from autodiff.primitive import Primitive
 
 _TINY_PRODUCT = 64  # multiplications
 _LARGE_MATRIX = 250_000  # entries; from here on BLAS's threads win

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from autodiff.compiler.ir import Op, Shape
 from autodiff.compiler.native.views import View
-from autodiff.compiler.program import Op, Shape
 
 # A kernel is one block of code, and the time to compile a block grows with the square of its length.
 _MOST_OPS_ON_VECTORS, _MOST_OPS_ON_SCALARS = 128, 4096

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.compiler.ir import Op, copy
 from autodiff.compiler.native import functions
 from autodiff.compiler.native.llvm import INDEX, Vector
 from autodiff.compiler.native.tiles import fold
-from autodiff.compiler.program import Op, copy
+from autodiff.engine.primitive import PRIMITIVES
 from autodiff.ops.arithmetic import floor_divide
 from autodiff.ops.checks import check
-from autodiff.primitive import PRIMITIVES
 
 Lowering = Callable[..., Vector]
 

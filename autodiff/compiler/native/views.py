@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from autodiff.compiler.program import Shape
+from autodiff.compiler.ir import Shape
 
 
 class Buffer:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import autodiff as ad
-from autodiff.graph import ordered
-from autodiff.primitive import PRIMITIVES, RuleByPosition
+from autodiff.engine.graph import ordered
+from autodiff.engine.primitive import PRIMITIVES, RuleByPosition
 from tests.autodiff.operations import OPERATIONS, X, program
 from tests.autodiff.random_programs import random_program
 

@@ -11,7 +11,7 @@ import pytest
 
 import autodiff as ad
 from autodiff import Tensor, Value
-from autodiff.compiler import frame
+from autodiff.compiler import backends
 
 SCALE = 2.0
 
@@ -73,9 +73,9 @@ def test_a_changed_number_compiles_nothing_anew():
     rate = 0.123
     f = ad.jit(lambda x: x * rate)
     f(1.0)
-    misses = frame._compiled.cache_info().misses
+    misses = backends._compiled.cache_info().misses
     rate = 0.456
-    assert (f(1.0), frame._compiled.cache_info().misses) == (0.456, misses)
+    assert (f(1.0), backends._compiled.cache_info().misses) == (0.456, misses)
 
 
 def test_captured_nodes_are_read_afresh_without_tracing_again(jit):

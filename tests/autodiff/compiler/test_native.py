@@ -6,9 +6,9 @@ import pytest
 
 import autodiff as ad
 from autodiff import tree
-from autodiff.compiler import frame
+from autodiff.compiler import backends
 from autodiff.compiler.native.memory import Layout
-from autodiff.primitive import PRIMITIVES
+from autodiff.engine.primitive import PRIMITIVES
 from tests.autodiff.random_programs import random_program
 
 machine = pytest.importorskip("autodiff.compiler.native.machine")
@@ -42,9 +42,9 @@ def width(request, monkeypatch):
         pytest.skip("this processor's vectors are narrower")
     if request.param < machine.vector_bytes():
         monkeypatch.setattr(machine, "host", lambda: ("x86-64", "+avx2,+fma" if request.param == 32 else "+sse2"))
-    frame._compiled.cache_clear()
+    backends._compiled.cache_clear()
     yield request.param
-    frame._compiled.cache_clear()
+    backends._compiled.cache_clear()
 
 
 def assert_same(f, *args, tolerance=1e-11):

@@ -11,7 +11,7 @@ import pytest
 
 import autodiff as ad
 import nn
-from autodiff.primitive import PRIMITIVES, Primitive, elementwise
+from autodiff.engine.primitive import PRIMITIVES, Primitive, elementwise
 
 X = np.array([[1.0, 2.0], [3.0, -4.0]])
 every_backend = pytest.mark.parametrize("backend", ["native", "numpy"])
@@ -38,7 +38,7 @@ def defined_by(source):
 
 
 def test_the_source_of_an_operation_that_numpy_lacks_runs(monkeypatch):
-    monkeypatch.setattr("autodiff.primitive.PRIMITIVES", dict(PRIMITIVES))
+    monkeypatch.setattr("autodiff.engine.primitive.PRIMITIVES", dict(PRIMITIVES))
     softsign = elementwise("softsign", lambda x: x / (1 + np.abs(x)), lambda g, out, x: g / (1 + abs(x)) ** 2)
     assert defined_by(ad.to_source(lambda x: softsign(x), X))(X).tolist() == (X / (1 + abs(X))).tolist()
     opaque = elementwise("opaque", np.vectorize(float))
@@ -87,7 +87,7 @@ def test_a_trace_past_the_limit_is_refused_as_it_gets_there(transform, monkeypat
         while True:
             x = x + 1
 
-    monkeypatch.setattr("autodiff.primitive.MOST_TRACED", 1000)
+    monkeypatch.setattr("autodiff.engine.primitive.MOST_TRACED", 1000)
     with pytest.raises(ad.LimitError, match="1,000 operations"):
         transform(endless)(X)
 

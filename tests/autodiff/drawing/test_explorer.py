@@ -9,9 +9,9 @@ import pytest
 import autodiff as ad
 import nn
 from autodiff import Tensor, Value
-from autodiff.derivation.view import number_text
-from autodiff.drawing import explorer, program
-from autodiff.primitive import PRIMITIVES, elementwise
+from autodiff.drawing.explorer import export, slots
+from autodiff.engine.primitive import PRIMITIVES, elementwise
+from autodiff.typesetting.terms import number_text
 from tests.autodiff.drawing.scenes import AWKWARD_LABELS, network, worked_example
 from tests.autodiff.operations import OPERATIONS
 
@@ -116,7 +116,7 @@ def test_every_operation_gives_pythons_numbers_after_a_change(explore):
 
     def is_live(operation):
         y, _ = total([operation], 0)
-        return isinstance(y, ad.Node) and program.obstacle(y) is None
+        return isinstance(y, ad.Node) and slots.obstacle(y) is None
 
     live = list(filter(is_live, OPERATIONS))
     assert len(live) > 0.75 * len(OPERATIONS)
@@ -335,6 +335,6 @@ def test_an_array_result_has_a_forward_pass_and_details(explore):
 
 
 def test_too_large_a_graph_is_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr(explorer, "MOST_NODES", 10)
+    monkeypatch.setattr(export, "MOST_NODES", 10)
     with pytest.raises(ad.LimitError, match="fewer samples"):
         ad.draw(worked_example()["E"], tmp_path / "graph.html")

@@ -10,7 +10,7 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 import autodiff as ad
 import nn
 from autodiff import Tensor
-from autodiff.graph import ordered
+from autodiff.engine.graph import ordered
 
 Z = np.array([[40.0, -800.0, 0.5], [800.0, 20.0, -1.0]])
 VIEWS = {

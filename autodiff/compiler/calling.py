@@ -1,0 +1,186 @@
+"""The way into a compiled function: check that it still applies, load the numbers, run it, and collect the results.
+
+A small compiled step takes less time than one Python function call, so all this is printed as a single function
+without loops. Its text is made of our own names alone; users' objects reach it through its scope.
+"""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from autodiff import tree
+from autodiff.compiler.backends import Frame
+from autodiff.compiler.updates import locks_for
+from autodiff.engine.node import Node
+from autodiff.errors import LimitError
+from autodiff.guards.captures import ABSENT, MAX_CAPTURED_ENTRIES, Captures
+from autodiff.guards.snapshot import fingerprint
+
+LARGEST_INTEGER = 2**31 - 1  # of the arguments that one version serves
+_PYTHONS_OWN_ATTRIBUTES = ("cell_contents", "__code__", "__defaults__")
+
+
+class Miss:
+    """Why an entry did not run."""
+
+
+OTHER_ARGUMENTS, STALE, BUSY = Miss(), Miss(), Miss()
+
+
+class Entry:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.scope: dict[str, Any] = {"is_": operator.is_, "fingerprint": fingerprint}
+        self.fits: list[str] = []  # conditions on the arguments
+        self.fresh: list[str] = []  # conditions on what the function captured
+        self.before: list[str] = []
+        self.after: list[str] = []
+        self.leaves: list[str] = []
+        self.updated: list[Node] = []
+
+    def refer(self, x: Any) -> str:
+        name = f"k{len(self.scope)}"
+        self.scope[name] = x
+        return name
+
+    def unpack(self, path: str, structure: tree.Structure) -> None:
+        """Check how the arguments are nested, and give each leaf a name."""
+        if structure is None:
+            self.leaves.append(path)
+            return
+        kind, keys, children = structure
+        same = f"len({path}) == {len(children)}" if keys is None else f"tuple({path}) == {self.refer(keys)}"
+        self.fits.append(same if path == "args" else f"type({path}) is {self.refer(kind)} and {same}")
+        for i, child in enumerate(children):
+            self.unpack(f"{path}[{i if keys is None else self.refer(keys[i])}]", child)
+
+    def take(self, path: str, example: Any, place: Any) -> None:
+        """An argument that the program reads."""
+        name = f"a{len(self.fits)}"
+        self.fits.append(f"type({name} := {path}) is {self.refer(type(example))}")
+        if isinstance(example, np.ndarray):
+            self.fits.append(f"{name}.shape == {example.shape} and {name}.dtype == {self.refer(example.dtype)}")
+        elif type(example) is int:
+            self.fits.append(f"abs({name}) <= {LARGEST_INTEGER}")
+        self.before.append(f"{self._cell(place, example)} = {name}")
+
+    def expect(self, path: str, setting: Any) -> None:
+        """An argument that is built into the program."""
+        name = self.refer(setting)
+        is_plain = type(setting) in (int, str, bool)
+        self.fits.append(f"type({path}) is type({name}) and {path} == {name}" if is_plain else f"{path} is {name}")
+
+    def _cell(self, place: Any, example: Any) -> str:
+        """Where a number goes. A memory view is the quicker way to one Python number."""
+        if type(example) in (float, int, bool):
+            return f"{self.refer(memoryview(place.reshape(1)).cast('B').cast(place.dtype.char))}[0]"
+        return f"{self.refer(place)}[...]"
+
+    def capture(self, node: Node, place: Any, updated: bool) -> None:
+        name, cell = self.refer(node), self._cell(place, node.value)
+        self.fresh.append(f"{'' if node.requires_grad else 'not '}{name}.requires_grad")
+        self.updated += [node] * updated
+        if isinstance(node, Node.scalar_class):
+            self.before.append(f"{cell} = {name}.value")
+            if updated:
+                self.after.append(f"{name}.value = {cell}")
+        elif updated:
+            # The node's numbers live in the frame from now on, so a step copies nothing in or out.
+            home = self.refer(place)
+            self.before.append(
+                f"if {name}.value is not {home}: {cell} = {name}.value; {name}.assign({home}, 'compiler')"
+            )
+        else:
+            loaded = self.refer([None])  # an array that nobody can write into needs loading only once
+            self.before.append(
+                f"if {name}.writer or {name}.value is not {loaded}[0]: {cell} = {loaded}[0] = {name}.value"
+            )
+
+    def watch(self, captures: Captures) -> None:
+        items = {(id(scope), key): (scope, key, value) for scope, key, value in captures.items}
+        for scope, key, value in items.values():
+            where, key = self.refer(scope), self.refer(key)
+            self.fresh.append(f"{key} not in {where}" if value is ABSENT else f"{where}[{key}] is {self.refer(value)}")
+        for owner, name, value in captures.attributes:
+            where = self.refer(owner)
+            read = f"{where}.{name}" if name in _PYTHONS_OWN_ATTRIBUTES else f"getattr({where}, {self.refer(name)})"
+            self.fresh.append(f"{read} is {self.refer(value)}")
+        for container in captures.containers:
+            self._watch_container(container)
+        for array in captures.arrays:
+            self._watch_array(array)
+
+    def _watch_container(self, container: Any) -> None:
+        name = self.refer(container)
+        self.fresh.append(f"len({name}) == {len(container)}")
+        if type(container) in (list, dict) and len(container) < 32:
+            pairs = container.items() if type(container) is dict else enumerate(container)
+            if type(container) is dict and len(container) > 1:  # a loop over it sees the order too
+                self.fresh.append(f"[*{name}] == {self.refer(list(container))}")
+            self.fresh += [f"{name}[{self.refer(key)}] is {self.refer(item)}" for key, item in pairs]
+            return
+        for view in [container, container.values()] if isinstance(container, dict) else [container]:
+            self.fresh.append(f"all(map(is_, {self.refer(view)}, {self.refer(list(view))}))")
+
+    def _watch_array(self, array: Any) -> None:
+        numbers = np.asarray(array)
+        if numbers.size > MAX_CAPTURED_ENTRIES:
+            raise LimitError(
+                f"This function names an array of shape {numbers.shape} from outside. jit compares such arrays on each "
+                f"call, up to {MAX_CAPTURED_ENTRIES:,} entries.\nPass it as an argument."
+            )
+        name, (shape, contents) = self.refer(array), fingerprint(array)
+        if numbers is array:  # the same test, without the cost of a call
+            self.fresh.append(f"{name}.shape == {shape} and {name}.tobytes() == {self.refer(contents)}")
+        else:
+            self.fresh.append(f"fingerprint({name}) == {self.refer((shape, contents))}")
+
+    def read(self, place: Any, example: Any) -> str:
+        """An expression for one result, as a new object of the kind that the plain function gives."""
+        if type(example) in (float, int, bool):
+            return self._cell(place, example)
+        if not isinstance(example, np.ndarray):
+            return f"{self.refer(place)}[()]"
+        return self.refer(place) + (".copy()" if example.dtype.isnative else f".astype({self.refer(example.dtype)})")
+
+    def pack(self, structure: tree.Structure, results: Iterator[str]) -> str:
+        """An expression that nests the results."""
+        if structure is None:
+            return next(results)
+        kind, keys, children = structure
+        parts = [self.pack(child, results) for child in children]
+        if keys is not None:
+            return "{" + "".join(f"{self.refer(key)}: {part}, " for key, part in zip(keys, parts)) + "}"
+        listed = "".join(f"{part}, " for part in parts)
+        if hasattr(kind, "_fields"):
+            return f"{self.refer(kind)}({listed})"
+        return f"({listed})" if kind is tuple else f"{self.refer(kind)}([{listed}])"
+
+    def function(self, result: str) -> Any:
+        lines = [
+            *(f"if not ({condition}): return {self.refer(OTHER_ARGUMENTS)}" for condition in self.fits),
+            "try:",
+            *(f"    if not ({condition}): return {self.refer(STALE)}" for condition in self.fresh or ["True"]),
+            f"except (LookupError, AttributeError, ValueError): return {self.refer(STALE)}",
+        ]
+        run = f"if {self.refer(self.frame.run[0])}(): {self.refer(self.frame.fail)}(0)"
+        # Ctrl-C acts just after the run, which has updated the arrays by then. The single numbers have to follow.
+        steps = ["try:", f"    {run}", "finally:", *_indented(self.after)] if self.after else [run]
+        body = _indented([*self.before, *steps, f"return {result}"])
+        if self.updated:  # threads take turns, or one's step would undo the other's
+            lines += [f"with {', '.join(map(self.refer, locks_for(self.updated)))}:", *body]
+        else:  # a thread that finds the frame in use gets one of its own
+            lock = threading.Lock()
+            lines += [f"if not {self.refer(lock.acquire)}(False): return {self.refer(BUSY)}", "try:", *body]
+            lines += [f"finally: {self.refer(lock.release)}()"]
+        exec("\n".join(["def entry(args):", *_indented(lines)]), self.scope)
+        return self.scope["entry"]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

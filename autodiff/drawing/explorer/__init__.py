@@ -1,0 +1,1 @@
+"""The web page for stepping through a graph."""

@@ -1,0 +1,32 @@
+"""A composition is an operation written with other operations, so it needs no rule of its own."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, TypeVar, cast
+
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node, Origin, next_serial
+from autodiff.engine.operands import nodes_in
+from autodiff.engine.primitive import Function, identity
+
+F = TypeVar("F", bound=Function)
+
+
+def composition(function: F) -> F:
+    """Mark a function of primitives, so that pictures and explanations show it under its own name."""
+
+    @functools.wraps(function)
+    def named(*args: Any, **kwargs: Any) -> Any:
+        start = next_serial()
+        result = function(*args, **kwargs)
+        if isinstance(result, Node) and result.serial > start and result.primitive:
+            result.origin = Origin(function.__name__, nodes_in((*args, *kwargs.values()) if kwargs else args))
+        return result
+
+    return cast(F, named)
+
+
+def unchanged(x: Any) -> Any:
+    """The result of an operation with nothing to do: `x` itself, unless `no_grad` has to cut it off."""
+    return identity(x) if current_mode().no_grad and isinstance(x, Node) else x

@@ -1,0 +1,64 @@
+"""What an operation accepts: a node, a Python number or a real array. Anything else is converted, or refused."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from autodiff.engine.foreign import foreign_error, is_foreign, refuse_masks
+from autodiff.engine.node import PYTHON_NUMBERS, Node
+from autodiff.errors import ShapeError
+
+
+def as_operand(x: Any) -> Any:
+    """A node, a Python number or a real array. Nodes inside lists are stacked, so they keep their gradients."""
+    if x.dtype.kind in "fiub" if type(x) is np.ndarray else isinstance(x, Node) or type(x) in PYTHON_NUMBERS:
+        return x
+    if is_foreign(type(x)):
+        raise foreign_error(type(x))
+    if type(x) is np.ndarray and x.dtype == object:
+        x = x.tolist()
+        return as_operand(x) if isinstance(x, Node) or nodes_in(x) else real_array(x)
+    if isinstance(x, list | tuple) and nodes_in(x):
+        return Node.stack(x)
+    return x if isinstance(x, np.generic) and x.dtype.kind in "fiub" else real_array(x)
+
+
+def as_data(x: Any) -> Any:
+    """`as_operand` for samples and indices, which go by position. So a data frame will do, and stands for its numbers.
+
+    >>> ad.as_data(range(3))
+    array([0, 1, 2])
+    """
+    if isinstance(x, Node) or (type(x) is np.ndarray and x.dtype.kind in "fiub"):
+        return x
+    return real_array(x) if is_foreign(type(x)) and hasattr(x, "__array__") else as_operand(x)
+
+
+def real_array(x: Any) -> np.ndarray[Any, Any]:
+    refuse_masks(x)
+    try:
+        array = np.asarray(x)
+    except ValueError:
+        raise ShapeError("These rows have different lengths. Give every row the same number of entries.") from None
+    if array.dtype == object and all(isinstance(item, numbers.Real) for item in array.flat):
+        array = array.astype(float)
+    if array.dtype.kind not in "fiub":
+        fix = "Treat the real and imaginary parts as two numbers." if array.dtype.kind == "c" else "Convert it first."
+        raise TypeError(f"Expected real numbers, but got the {type(x).__name__} {x!r:.60}. {fix}")
+    return array
+
+
+def nodes_in(x: Any) -> list[Node]:
+    """The nodes in `x`, which may be nested lists, tuples and object arrays."""
+    found = []
+    for item in x if isinstance(x, (list, tuple)) else [x]:
+        if isinstance(item, Node):
+            found.append(item)
+        elif type(item) is np.ndarray:
+            found += nodes_in(item.tolist()) if item.dtype.kind == "O" else ()
+        elif isinstance(item, (list, tuple)):
+            found += nodes_in(item)
+    return found

@@ -1,0 +1,103 @@
+"""Our functions, called as NumPy's are: each of its parameters, by position or by name, works or is refused by name."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autodiff.engine.primitive import Function, Primitive
+from autodiff.errors import parameter_error
+
+_OTHER_NAMES = {"correction": "ddof", "newshape": "shape"}
+# With these values a parameter changes no number, whatever NumPy's default for it is.
+_IDLE: dict[str, tuple[Any, ...]] = {
+    "out": (None,),
+    "dtype": (None,),
+    "where": (True,),
+    "casting": ("same_kind", "unsafe"),
+    "order": ("K", "C"),
+    "subok": (True, False),
+    "device": ("cpu",),
+    "overwrite_input": (True, False),
+}
+_NOT_GIVEN = inspect.signature(np.sum).parameters["keepdims"].default
+
+
+class _Layout(NamedTuple):
+    positions: list[str]  # NumPy's parameters that can go by position
+    required: list[str]  # the first of those, which ours take in the same order, whatever it calls them
+    alike: float  # how many positions mean the same in both
+    defaults: dict[str, Any]
+    taken: set[str] | None  # the names that ours takes; None for any
+
+
+def following(ours: Function, original: Any) -> Function:
+    """`ours` with the signature of `original`, which is None for a function that NumPy lacks."""
+    layout = functools.cache(lambda: _layout(ours, original))  # reading all signatures would slow the import
+
+    @functools.wraps(ours, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) > layout().alike:
+            args, kwargs = _translated(ours.__name__, layout(), args, kwargs)
+        return ours(*args, **kwargs)
+
+    return call
+
+
+def _layout(ours: Function, original: Any) -> _Layout:
+    own = [] if isinstance(ours, Primitive) else _parameters(ours)
+    taken = None if any(p.kind is p.VAR_KEYWORD for p in own) else {p.name for p in own}
+    if isinstance(original, np.ufunc) or isinstance(ours, Primitive):
+        operands = _positional(_parameters(original)) or [f"x{i}" for i in range(getattr(original, "nin", 1))]
+        operands = [name for name in operands if name != "out"]
+        return _Layout([*operands, "out"], operands, len(operands), {}, taken)
+    theirs = _parameters(original) or own
+    defaults = {p.name: p.default for p in theirs if p.default is not p.empty}
+    if any(p.kind is p.VAR_POSITIONAL for p in theirs):
+        return _Layout([], [], float("inf"), defaults, taken)
+    positions = _positional(theirs)
+    required = [name for name in positions if name not in defaults]
+    alike = len(required)
+    for a, b in zip(positions[alike:], _positional(own)[alike:]):
+        if a != b or defaults[a] is _NOT_GIVEN:
+            break
+        alike += 1
+    return _Layout(positions, required, alike, defaults, taken)
+
+
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):  # before NumPy 2.4, its functions in C have no signature
+        return []
+
+
+def _positional(parameters: list[inspect.Parameter]) -> list[str]:
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def _translated(
+    function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if len(args) > layout.alike:
+        if len(args) > len(layout.positions):
+            raise TypeError(f"{function} got {len(args)} arguments by position. Pass the later ones by name.")
+        first = len(layout.required)
+        args, kwargs = args[:first], dict(**dict(zip(layout.positions[first:], args[first:])), **kwargs)
+    kept = {}
+    for name, value in kwargs.items():
+        own_name = _OTHER_NAMES.get(name, name)
+        if name in layout.required or value is _NOT_GIVEN or _is_among(value, layout.defaults.get(name, _NOT_GIVEN)):
+            continue
+        if layout.taken is None or own_name in layout.taken:
+            kept[own_name] = value
+        elif not _is_among(value, *_IDLE.get(name, ())):
+            raise parameter_error(function, name)
+    return (*args, *(kwargs[name] for name in layout.required[len(args) :] if name in kwargs)), kept
+
+
+def _is_among(value: Any, *settings: Any) -> bool:
+    return any(value is x or (type(value) is type(x) and type(x) in (int, str) and value == x) for x in settings)

@@ -1,0 +1,1 @@
+"""What a function can reach besides its arguments. A replayed graph is right only while none of that changes."""
