@@ -58,8 +58,6 @@ globals().update(_dispatch.public_functions())
 
 # Readers of the graph are imported on first use, which keeps `import autodiff` as quick as `import numpy`.
 _ON_FIRST_USE = {
-    "write_atomically": "autodiff.files",
-    "run_command": "autodiff.commands",
     "GradientError": "autodiff.checking",
     "gradcheck": "autodiff.checking",
     "explain": "autodiff.explaining",
@@ -67,8 +65,6 @@ _ON_FIRST_USE = {
     "latex_text": "autodiff.typesetting.escaping",
     "markdown_text": "autodiff.typesetting.escaping",
     "steps": "autodiff.explaining",
-    "terms": "autodiff.typesetting",
-    "number_text": "autodiff.typesetting.terms",
     "Picture": "autodiff.drawing",
     "dot_text": "autodiff.drawing",
     "draw": "autodiff.drawing",

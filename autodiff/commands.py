@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 
-def run_command(command: Callable[[], int], expected: tuple[type[Exception], ...], prefix: str = "") -> int:
+def run_command(
+    command: Callable[[], int | None],
+    expected: tuple[type[Exception], ...],
+    prefix: str = "",
+    spellings: Mapping[str, str] = {},
+) -> int:
     """The exit code of `command()`. An `expected` error is printed with no traceback.
 
-    >>> ad.run_command(lambda: 0, (ValueError,))
+    A character that the terminal lacks is printed as `spellings` has it, or else as its code.
+
+    >>> run_command(lambda: None, (ValueError,))
     0
     """
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # closed by the shell
-            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    _prepare_streams(spellings)
     try:
-        code = command()
+        code = command() or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         code = 141
@@ -31,3 +38,17 @@ def run_command(command: Callable[[], int], expected: tuple[type[Exception], ...
     except OSError:  # Python would complain once more as it flushes the rest on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return code
+
+
+def _prepare_streams(spellings: Mapping[str, str]) -> None:
+    def spelled(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        text = "".join(spellings.get(c, c) for c in error.object[error.start : error.end])
+        return text.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("autodiff", spelled)
+    for name, mode, errors in (("stdin", "r", "replace"), ("stdout", "w", "autodiff"), ("stderr", "w", "autodiff")):
+        if getattr(sys, name) is None:  # closed by the shell
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(errors=errors)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import autodiff as ad
+from autodiff.files import write_atomically
 from benchmarks.chart import draw_chart
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -44,7 +44,7 @@ def main(names):
     for name in [*(names or BENCHMARKS), "machine"]:
         text = machine() if name == "machine" else output_of(name)
         before, start, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->\n")
-        ad.write_atomically(PAGE, f"{before}{start}{text.strip()}\n{rest[rest.index('<!-- end -->') :]}")
+        write_atomically(PAGE, f"{before}{start}{text.strip()}\n{rest[rest.index('<!-- end -->') :]}")
     draw_chart(PAGE.read_text("utf-8"), ROOT / "docs" / "pictures" / "speed.svg")
 
 

@@ -13,7 +13,7 @@ from nn import plots
 from nn.activations import activation_function, activation_name
 from nn.losses import Loss, loss_function
 from nn.mlp import MLP, Layer, check_standard
-from nn.samples import checked_samples
+from nn.training.samples import checked_samples
 
 _FLAT = 0.1  # of the activation's steepest slope
 

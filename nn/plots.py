@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import autodiff as ad
+from autodiff.files import write_atomically
 from nn.choices import named
 from nn.extras import optional
 from nn.history import History
@@ -40,7 +41,7 @@ def axes(ax: Any = None, path: File | None = None) -> Iterator[Any]:
             suffix, image = Path(path).suffix.lower(), io.BytesIO()
             named("kind of plot file", suffix, {f".{kind}": kind for kind in figure.canvas.get_supported_filetypes()})
             figure.savefig(image, format=suffix[1:], dpi=144)
-            ad.write_atomically(path, image.getvalue())
+            write_atomically(path, image.getvalue())
     finally:
         if ax is None and path is not None:
             pyplot.close(figure)

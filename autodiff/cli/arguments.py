@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from autodiff.cli.answers import EXPECTED, Question
 from autodiff.cli.expressions import SYNTAX, ExpressionError
 from autodiff.cli.prompt import Prompt
-from autodiff.cli.terminal import tolerate_any_encoding
 from autodiff.cli.workspace import Workspace
 from autodiff.commands import run_command
+
+_IN_ASCII = {"∂": "d", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "π": "pi"}
+_IN_ASCII |= {"│": "|", "├": "|", "└": "`", "─": "-"}
 
 
 def _question(arguments: argparse.Namespace) -> Question:
@@ -94,14 +96,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     {"value": 9.0, "gradients": {"x": 6.0}}
     0
     """
-    return run_command(lambda: _run(sys.argv[1:] if argv is None else argv), EXPECTED)
+    return run_command(lambda: _run(sys.argv[1:] if argv is None else argv), EXPECTED, spellings=_IN_ASCII)
 
 
-def _run(argv: Sequence[str]) -> int:
-    tolerate_any_encoding()
+def _run(argv: Sequence[str]) -> int | None:
     # argparse would take the expression -x^2 for an option, but takes nothing that starts with a space for one.
     arguments = _parser().parse_args([re.sub(r"^(?=-[^-])(?!-[oh]$)", " ", word) for word in argv])
-    if arguments.run is None:
-        return Prompt().run()
-    arguments.run(arguments)
-    return 0
+    return arguments.run(arguments) if arguments.run else Prompt().run()

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import io
-import sys
 from collections.abc import Sequence
 
-import autodiff as ad
+from autodiff.commands import run_command
 from nn.cli import data, predict, step, train
 
 COMMANDS = (step, train, predict, data)
@@ -21,12 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     0
     """
     expected = (ValueError, OSError, ImportError, FloatingPointError)
-    return int(ad.run_command(lambda: _run(argv), expected, "mlp: "))
+    return run_command(lambda: _run(argv), expected, "mlp: ")
 
 
-def _run(argv: Sequence[str] | None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack some of the user's characters
+def _run(argv: Sequence[str] | None) -> None:
     parser = argparse.ArgumentParser(prog="mlp", description="Multilayer perceptrons, by hand and on your own tables.")
     parser.set_defaults(run=lambda arguments: parser.print_help())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -37,4 +33,3 @@ def _run(argv: Sequence[str] | None) -> int:
         arguments.run(arguments)
     except MemoryError:
         raise OSError("There is too little memory. Choose smaller layers, or keep fewer rows or columns.") from None
-    return 0

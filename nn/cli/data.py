@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-import autodiff as ad
+from autodiff.files import write_atomically
 from nn import datasets
 from nn.cli.outputs import check_replaceable
 
@@ -22,5 +22,5 @@ def run(arguments: argparse.Namespace) -> None:
     table = datasets.path(arguments.name).read_bytes()
     path = Path(arguments.output or f"{arguments.name}.csv")
     check_replaceable(path, lambda file: file.read_bytes() == table, "this table")
-    ad.write_atomically(path, table)
+    write_atomically(path, table)
     print(f"Wrote {path}. {datasets.CREDITS[arguments.name]}")

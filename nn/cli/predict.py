@@ -27,7 +27,7 @@ def add_command(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nn.storage import load
+    from nn.saving.model_files import load
     from nn.tables import TableModel
     from nn.tables.writing import write_predictions
 

@@ -14,6 +14,7 @@ import numpy as np
 
 import autodiff as ad
 import nn
+from autodiff.files import write_atomically
 from nn.activations import ACTIVATIONS
 from nn.choices import amount, count
 from nn.cli.outputs import check_replaceable
@@ -93,7 +94,7 @@ def run(arguments: argparse.Namespace) -> None:
     if picture:
         sheet.draw(picture)
     if document:
-        ad.write_atomically(document, text + "\n")
+        write_atomically(document, text + "\n")
     if written := " and ".join(str(path) for path in (document, picture) if path):
         print(f"Wrote {written}.", file=sys.stderr)
 

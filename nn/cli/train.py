@@ -66,8 +66,8 @@ def _sizes(text: str) -> list[int]:
 
 def _check_destinations(arguments: argparse.Namespace) -> None:
     """Find out before training, not after it, that the model cannot be written."""
-    from nn.export import is_exported_file
-    from nn.storage import is_model_file
+    from nn.saving.export import is_exported_file
+    from nn.saving.model_files import is_model_file
 
     if arguments.output and arguments.output.lower().endswith(".onnx"):
         raise ValueError(f"-o saves a safetensors file for mlp predict. To export, pass --onnx {arguments.output}.")
@@ -87,8 +87,8 @@ def _check_destinations(arguments: argparse.Namespace) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nn.export import to_onnx
-    from nn.storage import save
+    from nn.saving.export import to_onnx
+    from nn.saving.model_files import save
     from nn.tables import train
 
     _check_destinations(arguments)

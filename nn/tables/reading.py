@@ -39,7 +39,7 @@ def read_table(
 
     `separator` is a character, "tab", or "blanks" for runs of spaces. A row with `expected` names is the header.
 
-    >>> ad.write_atomically("prices.csv", "Prices\\n\\nfruit;price\\nfig;1,5\\nplum;0,25\\n")
+    >>> _ = Path("prices.csv").write_text("Prices\\n\\nfruit;price\\nfig;1,5\\nplum;0,25\\n")
     >>> nn.tables.read_table("prices.csv").column("price").numbers().values
     array([1.5 , 0.25])
     """

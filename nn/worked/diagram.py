@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 import autodiff as ad
+from autodiff.typesetting.terms import number_text
 from nn.worked.calculation import Problem, Solution, Unit, Weight
 from nn.worked.wording import given_text, network_text
 
@@ -33,7 +34,7 @@ def _signed(text: str) -> str:
 
 
 def _number(value: float) -> str:
-    return _signed(ad.number_text(value))
+    return _signed(number_text(value))
 
 
 def _given(value: float) -> str:

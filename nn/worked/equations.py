@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import autodiff as ad
+from autodiff.typesetting.terms import Term, Text, call, named, number
 from nn.activations import activation_function
 from nn.worked.calculation import Pass, Problem, Unit, Weight
-
-Term = Any
-named, number, call = ad.terms.named, ad.terms.number, ad.terms.call
 
 _LONGEST_SLOPE = 32  # characters
 
@@ -26,7 +24,7 @@ class Equation(NamedTuple):
 def joined(operator: str, terms: Iterable[Term]) -> Term:
     """The terms with `operator` between them, and no brackets that a sum of sums or a product of products can spare."""
     flat = [x for term in terms for x in (term.operands if term.kind == operator != "-" else [term])]
-    return ad.terms.Term(operator, tuple(flat)) if len(flat) > 1 else flat[0]
+    return Term(operator, tuple(flat)) if len(flat) > 1 else flat[0]
 
 
 def _product(*factors: Term) -> Term:
@@ -105,7 +103,7 @@ def error(problem: Problem, state: Pass) -> Equation:
     if problem.loss == "bce":
         addends += [_product(_minus(one, t), call("ln", _minus(one, y))) for t, y in pairs]
     mean = _per_output(problem, joined("+", addends))
-    return Equation(named("E"), ad.terms.Term("negative", (mean,)), state.error)
+    return Equation(named("E"), Term("negative", (mean,)), state.error)
 
 
 def _per_output(problem: Problem, term: Term) -> Term:
@@ -148,7 +146,7 @@ def _slope(unit: Unit, value: float) -> Term:
         output = activation_function(unit.activation)(ad.Value(unit.net, label=_net(unit).text))
         output.label = unit.name
         rule = ad.steps(output)[0].contributions[0].rule
-        text = ad.terms.Text().write(rule.term)
+        text = Text().write(rule.term)
         if not rule.shared and len(text) <= _LONGEST_SLOPE and "where" not in text:
             return rule.term
     return named(f"∂{unit.name}/∂net_{unit.name}", value)

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import autodiff as ad
-from nn.worked.equations import Equation, Term
+from autodiff.typesetting import terms
+from autodiff.typesetting.terms import Term
+from nn.worked.equations import Equation
 
 Words = str | Term  # prose, or mathematics
 _WIDTH = 110
@@ -42,14 +44,14 @@ class Figure(NamedTuple):
 Block = Heading | Paragraph | Table | Working | Figure
 
 
-class _Symbols(ad.terms.Text):  # type: ignore[misc]
+class _Symbols(terms.Text):
     """A sheet's names are all our own, so none needs quoting."""
 
     def name(self, name: str) -> str:
         return name
 
 
-class _LatexSymbols(ad.terms.Latex):  # type: ignore[misc]
+class _LatexSymbols(terms.Latex):
     def name(self, name: str) -> str:
         name = re.sub(r"(?<=[a-z])\d[\d,]*", r"_{\g<0>}", name)
         name = re.sub(r"_([hy](?:_\{\d+\})?)", r"_{\1}", name)
@@ -82,8 +84,8 @@ class PlainText:
 
     def sides(self, equation: Equation) -> list[str]:
         symbol, formula, result = equation
-        terms = [symbol, formula, ad.terms.with_numbers(formula), ad.terms.number(result)]
-        return list(dict.fromkeys(map(self.formula, terms)))
+        sides = [symbol, formula, terms.with_numbers(formula), terms.number(result)]
+        return list(dict.fromkeys(map(self.formula, sides)))
 
     def heading(self, title: str) -> str:
         return f"{title}\n{'=' * len(title)}"
@@ -129,7 +131,7 @@ class Markdown(PlainText):
         return str(ad.markdown_text(text))
 
     def mathematics(self, written: str) -> str:
-        return str(ad.terms.in_markdown(written))
+        return str(terms.in_markdown(written))
 
     def prose(self, text: str) -> str:
         return re.sub(r"\S(.*\S)?", lambda found: self.escaped(found[0]), text)  # the blanks at the ends must stay

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.typesetting.terms import Term, named, number
 from nn.activations import activation_name
 from nn.worked import equations
 from nn.worked.calculation import Pass, Problem, Solution
-from nn.worked.equations import Term, function_name, joined, named, number
-from nn.worked.typesetting import Block, Heading, Paragraph, Table, Working
+from nn.worked.equations import function_name, joined
+from nn.worked.typesetting import Block, Heading, Paragraph, Table, Words, Working
 
 _MOST_ROWS = 25
 _DELTA = joined("=", [named("δ"), named("-∂E/∂net")])
@@ -112,17 +113,20 @@ def _step(problem: Problem, before: Pass, after: Pass, first: bool) -> Iterator[
     else:
         yield Paragraph(["(a) The forward pass is the one that ended the step before."])
     yield Working("(b) Error", [], [*equations.differences(problem, before), equations.error(problem, before)])
-    definition = [_DELTA, ". Every delta uses the weights from before the step."]
+    definition: list[Words] = [_DELTA, ". Every delta uses the weights from before the step."]
     yield Working("(c) Deltas", definition if first else [], list(equations.deltas(problem, before)))
     rule = joined("=", [named("Δw"), joined("*", [named("-η"), named("∂E/∂w")])])
-    note = [rule, ": the rate, times the delta of the receiving unit, times the output of the sending unit."]
+    note: list[Words] = [
+        rule,
+        ": the rate, times the delta of the receiving unit, times the output of the sending unit.",
+    ]
     yield Working("(d) Weight changes", note if first else [], list(equations.changes(problem, before)))
     yield Working("(e) New weights", [], list(equations.new_weights(before, after)))
     verdict = "fallen" if after.error < before.error else "risen" if after.error > before.error else "stayed"
     yield Working(
         "(f) Forward pass with the new weights", [], [*equations.forward(after, "′"), equations.error(problem, after)]
     )
-    ends = ["at ", number(after.error)]
+    ends: list[Words] = ["at ", number(after.error)]
     if verdict != "stayed":
         ends = ["from ", number(before.error), " to ", number(after.error)]
     yield Paragraph([named("E"), f" has {verdict} ", *ends, "."])

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-import autodiff as ad
+from autodiff.files import write_atomically
 
 
 def test_text_is_utf8_and_the_old_permissions_stay(tmp_path):
@@ -12,7 +12,7 @@ def test_text_is_utf8_and_the_old_permissions_stay(tmp_path):
     path.write_text("old")
     path.chmod(0o600)
     mode = path.stat().st_mode
-    ad.write_atomically(path, "δ")
+    write_atomically(path, "δ")
     assert (path.read_bytes(), path.stat().st_mode) == ("δ".encode(), mode)
 
 
@@ -24,11 +24,11 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     path.write_text("old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match="No space left"):
-        ad.write_atomically(path, b"new")
+        write_atomically(path, b"new")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("model", "old")]
 
 
 @pytest.mark.parametrize(("name", "message"), [("missing/file", "Create it first"), (".", "name of a file")])
 def test_a_bad_place_is_named(tmp_path, name, message):
     with pytest.raises(OSError, match=message):
-        ad.write_atomically(tmp_path / name, "text")
+        write_atomically(tmp_path / name, "text")

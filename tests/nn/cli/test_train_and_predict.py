@@ -105,7 +105,7 @@ def test_ctrl_c_before_any_epoch_saves_nothing(mlp, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("nn.epochs.Epochs.run", interrupt)
+    monkeypatch.setattr("nn.training.epochs.Epochs.run", interrupt)
     assert mlp("train t.csv -o m", t=IRIS)[0] == 130
     assert not Path("m").exists()
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import autodiff as ad
+from autodiff.files import write_atomically
 from nn.extras import optional
 from nn.mlp import MLP
 from nn.storage import activation_names, network_of
@@ -108,7 +109,7 @@ def to_onnx(model: Any, path: str | os.PathLike[str], dtype: Any = None) -> None
     else:
         output = _layers(g, network, g.input("input", g.dtype, network.sizes[0]))[-1]
         g.output("output", output, g.dtype, network.sizes[-1])
-    ad.write_atomically(path, g.serialized())
+    write_atomically(path, g.serialized())
 
 
 def is_exported_file(path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nn.samples import Samples
+from nn.training.samples import Samples
 
 _VALIDATION_BATCH = 1024
 

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 import autodiff as ad
-from nn.epochs import Block, Epochs
 from nn.history import DivergenceError, History
 from nn.losses import sse
+from nn.training.epochs import Block, Epochs
 
 # How many times worse than untrained the loss may be: in passing, and when the run ends.
 _IN_PASSING, _AT_THE_END = 1e4, 100.0

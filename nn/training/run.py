@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from nn.divergence import DivergenceWatch
-from nn.epochs import Block, Epochs
 from nn.history import DivergenceError, History
-from nn.progress import Progress
-from nn.stopping import StoppingRules
+from nn.training.divergence import DivergenceWatch
+from nn.training.epochs import Block, Epochs
+from nn.training.progress import Progress
+from nn.training.stopping import StoppingRules
 
 _BLOCK_SECONDS = 0.3  # how often the progress bar moves, and the most work that Ctrl-C undoes
 _BLOCK_ROWS = 500_000  # bounds the memory for the shuffled orders

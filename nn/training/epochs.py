@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import autodiff as ad
-from nn.batches import Batching
 from nn.choices import amount
 from nn.losses import METRICS, Loss, sse
 from nn.mlp import MLP, Layer
 from nn.optimizers import SGD, Adam, Optimizer
-from nn.schedules import Schedule, is_formula
-from nn.step import descend
+from nn.training.batches import Batching
+from nn.training.schedules import Schedule, is_formula
+from nn.training.step import descend
 
 
 class Learner(NamedTuple):

@@ -10,8 +10,8 @@ import pytest
 import autodiff as ad
 import nn
 from autodiff import Tensor, Value
-from nn.batches import Batching
-from nn.samples import Samples
+from nn.training.batches import Batching
+from nn.training.samples import Samples
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(23, 3))
@@ -157,7 +157,7 @@ def run(epochs=40, seed=0, dropout=0.0, **settings):
 
 def test_a_seed_repeats_a_run_however_it_is_cut_into_blocks(monkeypatch):
     first, other_seed = (run(seed=seed, dropout=0.2)[1].loss for seed in (0, 1))
-    monkeypatch.setattr("nn.run._BLOCK_ROWS", 150)
+    monkeypatch.setattr("nn.training.run._BLOCK_ROWS", 150)
     assert run(dropout=0.2)[1].loss == first != other_seed
     np.testing.assert_allclose(run(dropout=0.2, backend="native")[1].loss, first, rtol=1e-8)
     assert first != run()[1].loss
@@ -345,7 +345,9 @@ def test_a_loss_that_starts_as_nan_is_not_blamed_on_the_rate():
         nn.fit(nn.MLP([3, 1]), X, Y, lambda output, target: np.mean(np.log(-(output**2) - 1)))
 
 
-@pytest.mark.parametrize("where", ["autodiff.compiler.loop.frame_for", "nn.stopping.StoppingRules.first_to_fire"])
+@pytest.mark.parametrize(
+    "where", ["autodiff.compiler.loop.frame_for", "nn.training.stopping.StoppingRules.first_to_fire"]
+)
 def test_ctrl_c_before_the_first_epoch_is_logged_leaves_the_model_untrained(where, monkeypatch):
     monkeypatch.setattr(where, lambda *args: signal.raise_signal(signal.SIGINT))
     model, history = run()

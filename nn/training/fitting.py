@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from nn.batches import Batching
 from nn.choices import count, named
-from nn.epochs import Epochs, Learner
 from nn.history import History
 from nn.losses import METRICS, Loss, loss_function
 from nn.optimizers import Optimizer
-from nn.progress import Progress
-from nn.run import Run
-from nn.samples import checked_samples, hold_out
-from nn.schedules import Schedule
-from nn.step import optimizer_for
-from nn.stopping import StoppingRules
+from nn.training.batches import Batching
+from nn.training.epochs import Epochs, Learner
+from nn.training.progress import Progress
+from nn.training.run import Run
+from nn.training.samples import checked_samples, hold_out
+from nn.training.schedules import Schedule
+from nn.training.step import optimizer_for
+from nn.training.stopping import StoppingRules
 
 _STEPS_WORTH_COMPILING = 1000
 _WEIGHTS_WORTH_A_STEP = 30_000  # each that many make a NumPy step slower by as much as its fixed cost

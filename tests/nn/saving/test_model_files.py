@@ -101,7 +101,7 @@ def test_tensors_that_make_no_network_are_refused(path, name, tensor):
 
 
 def test_a_network_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("nn.storage.MAX_WEIGHTS", 5)
+    monkeypatch.setattr("nn.saving.model_files.MAX_WEIGHTS", 5)
     with pytest.raises(ad.LimitError):
         nn.load(VERSION_1)
 

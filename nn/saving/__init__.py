@@ -1,0 +1,1 @@
+"""Writing a trained model to a file: our own, which loads again, or ONNX for other runtimes."""
