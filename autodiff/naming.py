@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator
-from types import FrameType
 from typing import Any
 
 from autodiff.engine.node import Node
+from autodiff.frames import users_frame
 
 _LONGEST_CONTAINER = 1000
 
@@ -43,10 +42,6 @@ def _is_users(name: Any) -> bool:
 
 
 def users_scopes() -> list[dict[str, Any]]:
-    """The locals, then the globals, of the nearest caller outside our own packages."""
-    frame: FrameType | None = sys._getframe()
-    while frame and getattr(frame.f_globals.get("__spec__"), "name", "").partition(".")[0] in ("autodiff", "nn"):
-        if frame.f_code.co_filename.startswith("<doctest"):
-            break
-        frame = frame.f_back
-    return [dict(frame.f_locals), frame.f_globals] if frame else []
+    """The locals, then the globals, of the user's code that is calling us."""
+    frame = users_frame()
+    return [dict(frame.f_locals), frame.f_globals]

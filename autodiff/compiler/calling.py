@@ -6,7 +6,6 @@ without loops. Its text is made of our own names alone; users' objects reach it 
 
 from __future__ import annotations
 
-import operator
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -17,12 +16,6 @@ from autodiff import tree
 from autodiff.compiler.backends import Frame
 from autodiff.compiler.updates import locks_for
 from autodiff.engine.node import Node
-from autodiff.errors import LimitError
-from autodiff.guards.captures import ABSENT, MAX_CAPTURED_ENTRIES, Captures
-from autodiff.guards.snapshot import fingerprint
-
-LARGEST_INTEGER = 2**31 - 1  # of the arguments that one version serves
-_PYTHONS_OWN_ATTRIBUTES = ("cell_contents", "__code__", "__defaults__")
 
 
 class Miss:
@@ -35,7 +28,7 @@ OTHER_ARGUMENTS, STALE, BUSY = Miss(), Miss(), Miss()
 class Entry:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self.scope: dict[str, Any] = {"is_": operator.is_, "fingerprint": fingerprint}
+        self.scope: dict[str, Any] = {}
         self.fits: list[str] = []  # conditions on the arguments
         self.fresh: list[str] = []  # conditions on what the function captured
         self.before: list[str] = []
@@ -65,8 +58,6 @@ class Entry:
         self.fits.append(f"type({name} := {path}) is {self.refer(type(example))}")
         if isinstance(example, np.ndarray):
             self.fits.append(f"{name}.shape == {example.shape} and {name}.dtype == {self.refer(example.dtype)}")
-        elif type(example) is int:
-            self.fits.append(f"abs({name}) <= {LARGEST_INTEGER}")
         self.before.append(f"{self._cell(place, example)} = {name}")
 
     def expect(self, path: str, setting: Any) -> None:
@@ -101,45 +92,6 @@ class Entry:
                 f"if {name}.writer or {name}.value is not {loaded}[0]: {cell} = {loaded}[0] = {name}.value"
             )
 
-    def watch(self, captures: Captures) -> None:
-        items = {(id(scope), key): (scope, key, value) for scope, key, value in captures.items}
-        for scope, key, value in items.values():
-            where, key = self.refer(scope), self.refer(key)
-            self.fresh.append(f"{key} not in {where}" if value is ABSENT else f"{where}[{key}] is {self.refer(value)}")
-        for owner, name, value in captures.attributes:
-            where = self.refer(owner)
-            read = f"{where}.{name}" if name in _PYTHONS_OWN_ATTRIBUTES else f"getattr({where}, {self.refer(name)})"
-            self.fresh.append(f"{read} is {self.refer(value)}")
-        for container in captures.containers:
-            self._watch_container(container)
-        for array in captures.arrays:
-            self._watch_array(array)
-
-    def _watch_container(self, container: Any) -> None:
-        name = self.refer(container)
-        self.fresh.append(f"len({name}) == {len(container)}")
-        if type(container) in (list, dict) and len(container) < 32:
-            pairs = container.items() if type(container) is dict else enumerate(container)
-            if type(container) is dict and len(container) > 1:  # a loop over it sees the order too
-                self.fresh.append(f"[*{name}] == {self.refer(list(container))}")
-            self.fresh += [f"{name}[{self.refer(key)}] is {self.refer(item)}" for key, item in pairs]
-            return
-        for view in [container, container.values()] if isinstance(container, dict) else [container]:
-            self.fresh.append(f"all(map(is_, {self.refer(view)}, {self.refer(list(view))}))")
-
-    def _watch_array(self, array: Any) -> None:
-        numbers = np.asarray(array)
-        if numbers.size > MAX_CAPTURED_ENTRIES:
-            raise LimitError(
-                f"This function names an array of shape {numbers.shape} from outside. jit compares such arrays on each "
-                f"call, up to {MAX_CAPTURED_ENTRIES:,} entries.\nPass it as an argument."
-            )
-        name, (shape, contents) = self.refer(array), fingerprint(array)
-        if numbers is array:  # the same test, without the cost of a call
-            self.fresh.append(f"{name}.shape == {shape} and {name}.tobytes() == {self.refer(contents)}")
-        else:
-            self.fresh.append(f"fingerprint({name}) == {self.refer((shape, contents))}")
-
     def read(self, place: Any, example: Any) -> str:
         """An expression for one result, as a new object of the kind that the plain function gives."""
         if type(example) in (float, int, bool):
@@ -166,7 +118,7 @@ class Entry:
             *(f"if not ({condition}): return {self.refer(OTHER_ARGUMENTS)}" for condition in self.fits),
             "try:",
             *(f"    if not ({condition}): return {self.refer(STALE)}" for condition in self.fresh or ["True"]),
-            f"except (LookupError, AttributeError, ValueError): return {self.refer(STALE)}",
+            f"except Exception: return {self.refer(STALE)}",
         ]
         run = f"if {self.refer(self.frame.run[0])}(): {self.refer(self.frame.fail)}(0)"
         # Ctrl-C acts just after the run, which has updated the arrays by then. The single numbers have to follow.

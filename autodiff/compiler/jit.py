@@ -9,7 +9,7 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.compiler.backends import check_backend
-from autodiff.compiler.calling import BUSY, LARGEST_INTEGER, OTHER_ARGUMENTS, Miss
+from autodiff.compiler.calling import BUSY, OTHER_ARGUMENTS, Miss
 from autodiff.compiler.specialisation import Version
 from autodiff.compiler.updates import run_step
 from autodiff.engine import operands
@@ -18,7 +18,6 @@ from autodiff.engine.node import Node, value_of
 from autodiff.engine.primitive import Function
 
 _MOST_VERSIONS = 64  # kept for one function
-_MOST_INTEGER_SETTINGS = 4  # versions compiled for particular integers, before trying one version for all integers
 
 
 def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data: bool = False) -> Function:
@@ -56,7 +55,6 @@ class _Versions:
         self.uncompiled = functools.partial(run_step, f) if updates else f
         self.entries: dict[Any, list[Any]] = {}
         self.latest: Any = lambda args: OTHER_ARGUMENTS
-        self.integers_may_vary = True
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self.as_data:
@@ -68,37 +66,27 @@ class _Versions:
         leaves = [operands.as_operand(x) if _is_array_like(x) else x for x in leaves]
         arguments, keywords = tree.unflatten(structure, leaves), tuple(kwargs)
 
-        key = keywords, structure, tuple(_kind(x, integers_vary=False) for x in leaves)
-        general_key = keywords, structure, tuple(_kind(x, integers_vary=True) for x in leaves)
+        key = keywords, structure, tuple(map(_kind, leaves))
         busy = []
-        for entry in self.entries.get(key) or self.entries.get(general_key, []):
+        for entry in self.entries.get(key, []):
             if type(result := entry(arguments)) is not Miss:
                 self._note_latest(entry, keywords)
                 return result
             if result is BUSY:
                 busy.append(entry)
 
-        version, is_general = self._trace(keywords, leaves, structure)
+        f = _with_keywords(self.f, keywords) if keywords else self.f
+        version = Version(f, leaves, structure, list(map(_varies, leaves)), self.updates)
         entry = version.compiled(self.backend)
         result = entry(arguments)
         if version.is_repeatable:
-            self._keep(general_key if is_general else key, [*busy, entry], instead_of=key)
+            self._keep(key, [*busy, entry])
             self._note_latest(entry, keywords)
         return self.uncompiled(*args, **kwargs) if type(result) is Miss else result
 
-    def _trace(self, keywords: tuple[str, ...], leaves: list[Any], structure: tree.Structure) -> tuple[Version, bool]:
-        """A new version, and whether it serves all integers."""
-        f = _with_keywords(self.f, keywords) if keywords else self.f
-        if self.integers_may_vary and len(self.entries) >= _MOST_INTEGER_SETTINGS and int in map(type, leaves):
-            try:
-                return Version(f, leaves, structure, [_varies(x, True) for x in leaves], self.updates), True
-            except Exception:  # an integer is a size or a count; a fault of `f` itself is raised again below
-                self.integers_may_vary = False
-        return Version(f, leaves, structure, [_varies(x, False) for x in leaves], self.updates), False
-
-    def _keep(self, key: Any, entries: list[Any], instead_of: Any) -> None:
+    def _keep(self, key: Any, entries: list[Any]) -> None:
         # A new dict, since another thread may be reading the old one.
-        others = [pair for pair in list(self.entries.items()) if pair[0] not in (key, instead_of)]
+        others = [pair for pair in list(self.entries.items()) if pair[0] != key]
         self.entries = dict([*others, (key, entries)][-_MOST_VERSIONS:])
 
     def _note_latest(self, entry: Any, keywords: tuple[str, ...]) -> None:
@@ -116,15 +104,13 @@ def _with_keywords(f: Function, keywords: tuple[str, ...]) -> Function:
     return call
 
 
-def _varies(x: Any, integers_vary: bool) -> bool:
+def _varies(x: Any) -> bool:
     """Whether compiled code reads this argument on each call. Others are settings, and are built into it."""
-    if type(x) is int:
-        return integers_vary and abs(x) <= LARGEST_INTEGER
     return type(x) is float or (isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "fiub")
 
 
-def _kind(x: Any, integers_vary: bool) -> Any:
-    if _varies(x, integers_vary):
+def _kind(x: Any) -> Any:
+    if _varies(x):
         return type(x), getattr(x, "shape", ()), getattr(x, "dtype", None)
     return type(x), x if type(x) in (int, str, bool) else id(x)
 

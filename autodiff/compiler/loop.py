@@ -17,8 +17,7 @@ from autodiff.engine.node import Node, assign_all
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Function
 from autodiff.errors import Refusal, TraceError, own_refusals
-from autodiff.guards.captures import refusing_random_draws
-from autodiff.guards.snapshot import Snapshot
+from autodiff.guards import Guards, guarding
 
 _LONGEST_CALL_SECONDS = 0.1  # machine code cannot be interrupted
 _STEPS_AT_FIRST = 256
@@ -53,7 +52,7 @@ class Loop:
         self.backend = backend if current_mode().lines is None else "eager"
         self.deterministic = deterministic
         self._frame: Frame | None = None
-        self._snapshot: Snapshot | None = None  # of what the functions named when they were traced
+        self._guards: Guards | None = None  # on what the functions named when they were traced
         self._captured: list[tuple[Any, bool]] = []  # the frame's inputs, and whether each is updated
         self._tracked: list[bool] = []  # whether each of those required a gradient
         self._loaded: dict[Node, Any] = {}  # the values that the frame holds already
@@ -74,21 +73,21 @@ class Loop:
     def _is_stale(self) -> bool:
         if self._frame is None or self._tracked != [node.requires_grad for node, _ in self._captured]:
             return True
-        return bool(self._snapshot and self._snapshot.is_out_of_date())
+        return self._guards is not None and not self._guards.hold()
 
     def _compile(self, items: Streams, tries: int = 2) -> Frame:
         tracer = Tracer(self.shared)
         if self.deterministic:
             updated = self._trace(tracer, items)
         else:
-            with refusing_random_draws(self.functions[0], "a loop", *self.functions[1:]) as captures:
-                before = Snapshot(captures)
+            with guarding(self.functions[0], "a loop", *self.functions[1:]) as guards:
                 updated = self._trace(tracer, items)
-            if before.is_out_of_date():
+            guards.require_known()
+            if guards.changed:
                 if tries > 1:  # the first call may only have set things up
                     return self._compile(items, tries - 1)
-                raise TraceError("These functions change variables that they read.")
-            self._snapshot = Snapshot(captures)
+                raise TraceError(f"These functions change {', '.join(guards.changed)}.")
+            self._guards = guards
         self._tracked = [node.requires_grad for node in tracer.captured]
         self._captured, self._loaded = [(node, node in updated) for node in tracer.captured], {}
         return frame_for(tracer.program(loops=True), self.backend, self.shared)

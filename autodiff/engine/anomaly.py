@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import linecache
 import os
-import sys
-from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from autodiff.engine.node import Node, value_of
 from autodiff.errors import AnomalyError
-
-_LIBRARIES = ("autodiff", "nn", "numpy", "contextlib")
+from autodiff.frames import users_frame
 
 
 def check_forward(node: Any, lines: dict[int, str]) -> None:
@@ -57,8 +54,6 @@ def _culprits(node: Node, result: Any, inputs: Any) -> str:
 
 
 def _users_line() -> str:
-    frame: FrameType = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
-        frame = frame.f_back
+    frame = users_frame()
     path, number = frame.f_code.co_filename, frame.f_lineno
     return f"{os.path.basename(path)}, line {number}: {linecache.getline(path, number).strip()}"

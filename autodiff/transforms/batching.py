@@ -15,7 +15,7 @@ from autodiff.engine.node import VARIABLE, Node, leaf, next_serial, shape_of, va
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Function, Primitive, as_seen
 from autodiff.errors import ShapeError
-from autodiff.guards.captures import refusing_random_draws
+from autodiff.guards import traced_for_all
 from autodiff.ops.fused import normalised_exp
 from autodiff.ops.indexing import add_rows, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
@@ -37,7 +37,33 @@ class Example:
         with np.errstate(all="ignore"):
             result = run(f, [self.inputs], self.since, traces=(*current_mode().traces, trace))
         self.outputs, self.structure = outputs_of(result)
-        self.nodes = ordered([*self.outputs, *trace.checks], self.since)
+        self.roots = [*self.outputs, *trace.checks]
+        self.nodes = ordered(self.roots, self.since)
+
+    def is_like(self, later: Example) -> bool:
+        """Whether a later trace of the same function computes the same thing."""
+        partners = dict(zip(self.inputs, later.inputs))
+        pairs: list[tuple[Any, Any]] = [(self.roots, later.roots)]
+        while pairs:
+            x, y = pairs.pop()
+            if type(x) is not type(y):
+                return False
+            if isinstance(x, Node):
+                if x in partners or min(x.serial, y.serial) < self.since:
+                    if partners.get(x, x) is not y:
+                        return False
+                    continue
+                if x.primitive is not y.primitive or any(y is given for given in later.inputs):
+                    return False
+                partners[x] = y
+                pairs += [(x.operands, y.operands), (x.params, y.params)] if x.primitive else [(x.value, y.value)]
+            elif isinstance(x, list | tuple | dict):
+                if len(x) != len(y):
+                    return False
+                pairs += zip(x.items(), y.items()) if isinstance(x, dict) else zip(x, y)
+            elif x is not y and not _are_equal(x, y):
+                return False
+        return bool(self.structure == later.structure)
 
     @np.errstate(all="ignore")  # the graph may hold a gradient, whose unselected entries are free to be nan
     def replay(self, batches: Sequence[Any], as_graph: bool) -> list[Any]:
@@ -62,6 +88,13 @@ class Example:
             batched[y] if isinstance(y, Node) and y in batched else _repeated(y if as_graph else value_of(y), size)
             for y in self.outputs
         ]
+
+
+def _are_equal(x: Any, y: Any) -> bool:
+    if isinstance(x, np.ndarray | np.generic | float):
+        x, y = np.asarray(x), np.asarray(y)
+        return bool((x.shape, x.dtype, x.tobytes()) == (y.shape, y.dtype, y.tobytes()))
+    return bool(x == y)
 
 
 def _repeated(x: Any, size: int) -> Any:
@@ -153,9 +186,10 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
         if current_mode().lines is not None:  # a replay does not know the user's lines, so run each example as well
             for one in zip(*numbers):
                 Example(on_example, one)
-        with refusing_random_draws(f, "vmap", leaves, kwargs):
-            firsts = [x[0] if len(x) else np.zeros(x.shape[1:], x.dtype)[()] for x in numbers]
-            example = Example(on_example, firsts, list(batches.values()))
+        firsts = [x[0] if len(x) else np.zeros(x.shape[1:], x.dtype)[()] for x in numbers]
+        trace = functools.partial(Example, on_example, firsts, list(batches.values()))
+        settings = [x for x in (*leaves, *kwargs.values()) if not isinstance(x, np.ndarray)]
+        example = traced_for_all(trace, Example.is_like, sizes[0], f, "vmap", *settings)
         boundary = Boundary([*leaves, *batches.values()], example.outputs, example.since)
         results = example.replay(list(batches.values()), boundary.needs_graph())
         return tree.unflatten(example.structure, boundary.hand_back(results))

@@ -14,9 +14,8 @@ from autodiff.engine.conforming import as_seed
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function
 from autodiff.engine.sweep import sweep
+from autodiff.frames import is_users
 from autodiff.naming import variables_in
-
-_LIBRARIES = {"autodiff", "nn", "numpy", *sys.stdlib_module_names}
 
 
 class Identifiers:
@@ -44,11 +43,9 @@ def run_and_name(tracer: Tracer, f: Function, args: Any) -> tuple[Any, dict[Node
     profiler = sys.getprofile()
 
     def notice(frame: Any, event: Any, result: Any) -> None:
-        package = frame.f_globals.get("__name__", "").partition(".")[0]
-        is_library = package in _LIBRARIES or package.startswith("namedtuple_")
         if callable(profiler):
             profiler(frame, event, result)
-        if event == "return" and (frame.f_code is code or not is_library):
+        if event == "return" and (frame.f_code is code or is_users(frame)):
             scope = {name: x for name, x in frame.f_locals.items() if name.isidentifier()}
             names.update({node: name for name, node in reversed(list(variables_in(scope)))})
             returned[0] = result if frame.f_code is code else returned[0]

@@ -19,7 +19,7 @@ from autodiff.engine.node import Node, value_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Function
 from autodiff.errors import LimitError, own_refusals
-from autodiff.guards.captures import refusing_random_draws
+from autodiff.guards import guarding
 
 MAX_PRINTED_ENTRIES = 100_000
 _SETTINGS = (str, int, bool, type(None))
@@ -94,8 +94,9 @@ class _Source:
         self.tracer, self.identifier = _SpellingTracer(), Identifiers()
         examples, structure = tree.flatten(example_args)
         leaves = [x if type(x) in _SETTINGS else self.tracer.placeholder(value_of(as_operand(x))) for x in examples]
-        with refusing_random_draws(f, "the source"):
+        with guarding(f, "the source") as guards:
             result, self.variables = run_and_name(self.tracer, f, tree.unflatten(structure, leaves))
+        guards.require_known()
         outputs, self.nesting = tree.flatten(result)
         self.results = self.tracer.translate([as_operand(y) for y in outputs])
         self.steps = ordered(self.results)

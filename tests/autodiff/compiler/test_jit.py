@@ -78,9 +78,9 @@ def test_a_changed_number_compiles_nothing_anew():
     assert (f(1.0), backends._compiled.cache_info().misses) == (0.456, misses)
 
 
-def test_captured_nodes_are_read_afresh_without_tracing_again(jit):
-    w, b, traces = Tensor([1.0, 2.0], requires_grad=False), Value(0.0, requires_grad=False), []
-    f = jit(lambda x: traces.append(1) or np.sum(w * x) + b)
+def test_captured_nodes_are_read_afresh_without_tracing_again(jit, traces):
+    w, b = Tensor([1.0, 2.0], requires_grad=False), Value(0.0, requires_grad=False)
+    f = jit(lambda x: np.sum(w * x) + b)
     assert f(1.0) == 3
     w.data[0], b.data = 10, 100
     assert f(1.0) == 112
@@ -179,11 +179,10 @@ def test_nested_arguments_keywords_and_settings(jit):
 
 
 def test_integers_serve_as_indices_and_as_counts(jit):
-    x, traces = np.arange(20.0, dtype=np.float32), []
-    pick, repeat = jit(lambda x, i: traces.append(1) or x[i] * i), jit(lambda x, n: sum(x[1] for _ in range(n)))
+    x = np.arange(20.0, dtype=np.float32)
+    pick, repeat = jit(lambda x, i: x[i] * i), jit(lambda x, n: sum(x[1] for _ in range(n)))
     assert [pick(x, i) for i in range(20)] == [i * i for i in range(20)]
     assert pick(x, 19).dtype == np.float32
-    assert len(traces) < 8
     assert [repeat(x, n) for n in range(1, 8)] == list(range(1, 8))
 
 

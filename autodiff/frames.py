@@ -1,0 +1,41 @@
+"""Whose code is this: ours, a known library's, or the user's?
+
+A package is known by its name, never by where it is installed. Whatever is not listed here counts as the user's.
+"""
+
+from __future__ import annotations
+
+import sys
+from types import FrameType, FunctionType, ModuleType
+
+OURS = frozenset({"autodiff", "nn"})
+LIBRARIES = frozenset(
+    {"numpy", "scipy", "pandas", "sklearn", "sympy", "mpmath", "matplotlib", "tqdm", *sys.stdlib_module_names}
+)
+
+
+def package_of(x: object) -> str:
+    """The top-level package that defines a frame's code, a function, a module, a class, or an object's class."""
+    if type(x) is FrameType or type(x) is FunctionType:
+        # Not `__module__`, which a decorator copies from the function that it wraps.
+        scope = x.f_globals if isinstance(x, FrameType) else x.__globals__
+        name = getattr(scope.get("__spec__"), "name", scope.get("__name__"))
+    elif isinstance(x, ModuleType):
+        name = vars(x).get("__name__")
+    else:
+        name = (x if isinstance(x, type) else type(x)).__module__
+    return "collections" if str(name).startswith("namedtuple_") else str(name).partition(".")[0]
+
+
+def is_users(frame: FrameType) -> bool:
+    """An example in a docstring is the user's, though it runs among its module's variables."""
+    package = package_of(frame)
+    return (package not in OURS and package not in LIBRARIES) or frame.f_code.co_filename.startswith("<doctest")
+
+
+def users_frame() -> FrameType:
+    """The nearest caller that is the user's, or else the outermost."""
+    frame = sys._getframe()
+    while frame.f_back and not is_users(frame):
+        frame = frame.f_back
+    return frame
