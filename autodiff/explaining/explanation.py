@@ -9,10 +9,12 @@ import numpy as np
 
 from autodiff.engine.node import Node, shape_of
 from autodiff.errors import LimitError, ShapeError
-from autodiff.explaining.prose import Document, Line, line, shape_note, step_lines
+from autodiff.explaining.prose import shape_note, step_lines
 from autodiff.explaining.rules import Notation
 from autodiff.explaining.stepping import steps_of
 from autodiff.explaining.view import View, nodes_asked_for
+from autodiff.typesetting.blocks import Line, line
+from autodiff.typesetting.documents import Document
 from autodiff.typesetting.terms import Term, named, number, partial, with_numbers, word
 
 MOST_NODES = 100_000

@@ -1,95 +1,17 @@
-"""The words of a derivation, written once and set as plain text, Markdown or LaTeX."""
+"""The words of one step of a derivation."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from autodiff.engine.node import shape_of
-from autodiff.typesetting.escaping import markdown_text
-from autodiff.typesetting.terms import Latex, Term, Text, in_markdown, named, number, partial, with_numbers
+from autodiff.typesetting.blocks import Line, line
+from autodiff.typesetting.terms import Term, named, number, partial, with_numbers
 
 if TYPE_CHECKING:
     from autodiff.explaining.stepping import Contribution, Step
-
-Equation = list[Term]  # the sides of a = b = c
-
-
-class Line(NamedTuple):
-    """Our own words, which need no escaping, with mathematics between them. Users' names are always mathematics."""
-
-    style: Literal["heading", "paragraph", "item", "step", "detail"]
-    parts: tuple[str | Equation, ...]
-
-
-def line(style: Any, *parts: str | Equation) -> Line:
-    return Line(style, parts)
-
-
-class Document:
-    """Lines that can be set in three ways."""
-
-    def lines(self) -> Iterable[Line]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        styles = {"heading": "\n{}", "paragraph": "  {}", "item": "  {}", "step": "\n  {}", "detail": "    {}"}
-        return self._set(Text(), str, styles)
-
-    def pages(self) -> list[str]:
-        """The plain text, cut before each heading and each step."""
-        return str(self).split("\n\n")
-
-    def markdown(self) -> str:
-        """Markdown with mathematics between dollar signs, as Jupyter and GitHub read it."""
-        notation = _MarkdownMath()
-        styles = {
-            "heading": "\n### {}\n",
-            "paragraph": "\n{}\n",
-            "item": "- {}",
-            "step": "\n**{}**\n",
-            "detail": "- {}",
-        }
-        text = self._set(notation, in_markdown, styles)
-        legend = "".join(f"\n\n${alias}$ stands for {markdown_text(name)}" for name, alias in notation.aliases.items())
-        return text.replace("\n\n\n", "\n\n") + legend
-
-    def latex(self, standalone: bool = False) -> str:
-        """LaTeX that needs only amsmath: a passage for your own document, or if `standalone` a whole one."""
-        styles = {
-            "heading": r"\par\bigskip\textbf{{\large {}}}\par\nopagebreak",
-            "paragraph": r"\par {}",
-            "item": r"\par\hangindent=4em\hspace*{{2em}}{}",
-            "step": r"\par\medskip\textbf{{{}}}\par\nopagebreak",
-            "detail": r"\par\hangindent=4em\hspace*{{2em}}{}",
-        }
-        body = self._set(Latex(), r"$\displaystyle {}$".format, styles)
-        body = f"{{\\raggedright\\parskip=4pt\\lineskip=4pt\\lineskiplimit=2pt\n{body}\n\\par}}\n"
-        preamble = "\\documentclass{article}\n\\usepackage{amsmath}\n\\usepackage[margin=2.5cm]{geometry}\n"
-        return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n" if standalone else body
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown()
-
-    def _set(self, notation: Text, mathematics: Callable[[str], str], styles: dict[str, str]) -> str:
-        def written(part: str | Equation) -> str:
-            if isinstance(part, str):
-                return part
-            return mathematics(" = ".join(dict.fromkeys(map(notation.write, part))))
-
-        lines = (styles[style].format("".join(map(written, parts))) for style, parts in self.lines())
-        return "\n".join(lines).strip()
-
-
-class _MarkdownMath(Latex):
-    """No escape inside mathematics is safe in every Markdown reader, so unusual names get an alias and a legend."""
-
-    def __init__(self) -> None:
-        self.aliases: dict[str, str] = {}
-
-    def quoted(self, name: str) -> str:
-        return self.aliases.setdefault(name, rf"\boxed{{{len(self.aliases) + 1}}}")
 
 
 def shape_note(value: Any) -> str:

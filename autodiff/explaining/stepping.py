@@ -14,10 +14,12 @@ import numpy as np
 from autodiff.engine.backward import gradients_of, share_of_probability
 from autodiff.engine.node import Node
 from autodiff.engine.sweep import Edge
-from autodiff.explaining.prose import Document, Line, step_lines
+from autodiff.explaining.prose import step_lines
 from autodiff.explaining.rules import Notation, Rule
 from autodiff.explaining.view import View
 from autodiff.ops.logits import shortcut
+from autodiff.typesetting.blocks import Line
+from autodiff.typesetting.documents import Document
 from autodiff.typesetting.terms import Text, partial
 
 

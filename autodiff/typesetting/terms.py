@@ -227,6 +227,16 @@ class Latex(Text):
         return r"\frac" + "".join(f"{{{self.write(x)}}}" for x in term.operands)
 
 
+class AliasedLatex(Latex):
+    """No escape inside mathematics is safe in every Markdown reader, so unusual names get an alias and a legend."""
+
+    def __init__(self) -> None:
+        self.aliases: dict[str, str] = {}
+
+    def quoted(self, name: str) -> str:
+        return self.aliases.setdefault(name, rf"\boxed{{{len(self.aliases) + 1}}}")
+
+
 _IN_MARKDOWN = {
     r"\\operatorname(\{[^{}]*\})": r"\\mathop{\\mathrm\1}",
     r"\\\\": r"\\cr",

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import autodiff as ad
-from autodiff.typesetting.terms import Term, Text, call, named, number
+from autodiff.typesetting.blocks import Equation
+from autodiff.typesetting.terms import Term, Text, call, named, number, with_numbers
 from nn.activations import activation_function
 from nn.worked.calculation import Pass, Problem, Unit, Weight
 
 _LONGEST_SLOPE = 32  # characters
 
 
-class Equation(NamedTuple):
+def _equation(symbol: Term, formula: Term, result: float) -> Equation:
     """symbol = formula = the formula with its numbers put in = result."""
-
-    symbol: Term
-    formula: Term
-    result: float
+    return [symbol, formula, with_numbers(formula), number(result)]
 
 
 def joined(operator: str, terms: Iterable[Term]) -> Term:
@@ -74,11 +71,11 @@ def forward(state: Pass, mark: str = "") -> Iterator[Equation]:
             addends = (
                 _product(named(w.name + mark * (w.change is not None), w.value), *_signal(w)) for w in unit.weights
             )
-            nets.append(Equation(_net(unit), joined("+", addends), unit.net))
-            outputs.append(Equation(_output(unit), _activation(unit, layer), unit.output))
+            nets.append(_equation(_net(unit), joined("+", addends), unit.net))
+            outputs.append(_equation(_output(unit), _activation(unit, layer), unit.output))
         if layer[0].activation == "softmax":
             total = _normaliser(layer)
-            nets.append(Equation(total, joined("+", (call("exp", _net(unit)) for unit in layer)), total.value))
+            nets.append(_equation(total, joined("+", (call("exp", _net(unit)) for unit in layer)), total.value))
         yield from nets + outputs if _is_coupled(layer) else (line for pair in zip(nets, outputs) for line in pair)
 
 
@@ -98,12 +95,12 @@ def error(problem: Problem, state: Pass) -> Equation:
     pairs, one = _targets_and_outputs(problem, state), number(1)
     if problem.loss == "sse":
         squares = (joined("**", [_minus(t, y), number(2)]) for t, y in pairs)
-        return Equation(named("E"), _product(named("½"), joined("+", squares)), state.error)
+        return _equation(named("E"), _product(named("½"), joined("+", squares)), state.error)
     addends = [_product(t, call("ln", y)) for t, y in pairs]
     if problem.loss == "bce":
         addends += [_product(_minus(one, t), call("ln", _minus(one, y))) for t, y in pairs]
     mean = _per_output(problem, joined("+", addends))
-    return Equation(named("E"), Term("negative", (mean,)), state.error)
+    return _equation(named("E"), Term("negative", (mean,)), state.error)
 
 
 def _per_output(problem: Problem, term: Term) -> Term:
@@ -114,7 +111,7 @@ def _per_output(problem: Problem, term: Term) -> Term:
 
 def differences(problem: Problem, state: Pass) -> Iterator[Equation]:
     for t, y in _targets_and_outputs(problem, state):
-        yield Equation(_minus(t, y), _minus(t, y), t.value - y.value)
+        yield _equation(_minus(t, y), _minus(t, y), t.value - y.value)
 
 
 def deltas(problem: Problem, state: Pass) -> Iterator[Equation]:
@@ -133,7 +130,7 @@ def deltas(problem: Problem, state: Pass) -> Iterator[Equation]:
             else:
                 slope = _slope(unit, unit.slopes[k])
                 formula = _product(blames[k], slope) if is_output else _product(slope, blames[k])
-            yield Equation(_delta(unit), formula, unit.delta)
+            yield _equation(_delta(unit), formula, unit.delta)
         blames = [
             joined("+", (_product(_delta(unit), named(w.name, w.value)) for unit, w in zip(layer, outgoing)))
             for outgoing in zip(*(unit.weights for unit in layer))
@@ -156,7 +153,7 @@ def changes(problem: Problem, state: Pass) -> Iterator[Equation]:
     for unit in state.units.values():
         for w in unit.weights:
             if w.change is not None:
-                yield Equation(
+                yield _equation(
                     named(f"Δ{w.name}"), _product(named("η", problem.lr), _delta(unit), *_signal(w)), w.change
                 )
 
@@ -165,4 +162,4 @@ def new_weights(before: Pass, after: Pass) -> Iterator[Equation]:
     for old, new in zip(before.weights.values(), after.weights.values()):
         if old.change is not None:
             formula = joined("+", [named(old.name, old.value), named(f"Δ{old.name}", old.change)])
-            yield Equation(named(f"{old.name}′"), formula, new.value)
+            yield _equation(named(f"{old.name}′"), formula, new.value)

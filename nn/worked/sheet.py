@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 import autodiff as ad
+from autodiff.typesetting.blocks import Block, Figure
+from autodiff.typesetting.documents import Latex, Markdown, PlainText
 from nn.choices import amount, count, named
 from nn.losses import LOSSES, check_probabilities, loss_function
 from nn.mlp import MLP, Layer, check_standard, check_width
 from nn.worked import wording
 from nn.worked.calculation import Problem, Solution, numbered, solve
 from nn.worked.diagram import diagram
-from nn.worked.typesetting import Block, Figure, Latex, Markdown, PlainText
+from nn.worked.symbols import LatexSymbols, Symbols
 
 MAX_WEIGHTS = 1000
 MAX_STEPS = 100_000
@@ -58,13 +60,11 @@ class Sheet:
 
     def markdown(self, picture: File | None = None) -> str:
         """Markdown with mathematics between dollar signs. `picture` is a file from `draw`, to be shown in it."""
-        return Markdown().document(self._blocks(picture))
+        return Markdown(LatexSymbols()).document(self._blocks(picture))
 
     def latex(self, standalone: bool = False, picture: File | None = None) -> str:
         """A passage for a document with amsmath (and graphicx, for a `picture`), or if `standalone` a whole one."""
-        body = Latex().document(self._blocks(picture))
-        preamble = "\\documentclass{article}\n\\usepackage{amsmath,graphicx}\n\\usepackage[margin=2.5cm]{geometry}\n"
-        return f"{preamble}\\begin{{document}}\n{body}\n\\end{{document}}" if standalone else body
+        return Latex(LatexSymbols()).document(self._blocks(picture), standalone)
 
     def draw(self, path: File | None = None) -> Any:
         """The network diagram of the first step, as an `ad.Picture`. It is also written to `path`, if there is one."""
@@ -92,14 +92,14 @@ class Sheet:
 
     def _blocks(self, picture: File | None = None) -> list[Block]:
         blocks = list(wording.question(self.problem, self.solution.passes[0]))
-        figure = [] if picture is None else [Figure(Path(picture).as_posix())]
+        figure = [] if picture is None else [Figure("The network", Path(picture).as_posix())]
         if not self.answers:
             return [*blocks[:2], *figure, *blocks[2:]]
         heading, *rest = wording.solution(self.problem, self.solution, self.worked)
         return [*blocks, heading, *figure, *rest]
 
     def __repr__(self) -> str:
-        return PlainText().document(self._blocks())
+        return PlainText(Symbols()).document(self._blocks())
 
     def _repr_markdown_(self) -> str:
         return self.markdown()

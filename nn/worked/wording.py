@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from autodiff.typesetting.blocks import Block, Table, Words, Working, line
 from autodiff.typesetting.terms import Term, named, number
 from nn.activations import activation_name
 from nn.worked import equations
 from nn.worked.calculation import Pass, Problem, Solution
 from nn.worked.equations import function_name, joined
-from nn.worked.typesetting import Block, Heading, Paragraph, Table, Words, Working
 
 _MOST_ROWS = 25
-_DELTA = joined("=", [named("δ"), named("-∂E/∂net")])
+_DELTA = [named("δ"), named("-∂E/∂net")]
 
 
 def given_text(value: float) -> str:
@@ -24,14 +23,14 @@ def given_text(value: float) -> str:
     return np.format_float_positional(value + 0.0, 6, fractional=False, trim="-")
 
 
-def _listed(items: Sequence[Any]) -> list[Any]:
+def _listed(items: Sequence[Words]) -> list[Words]:
     """a, b and c."""
     separators = ["", *[", "] * (len(items) - 2), " and "]
     return [part for pair in zip(separators, items) for part in pair]
 
 
-def _stated(noun: str, given: dict[str, float]) -> list[Any]:
-    equalities = [joined("=", [named(name), named(given_text(value))]) for name, value in given.items()]
+def _stated(noun: str, given: dict[str, float]) -> list[Words]:
+    equalities = [[named(name), _given(value)] for name, value in given.items()]
     return [f"{noun}s are " if len(given) > 1 else f"{noun} is ", *_listed(equalities)]
 
 
@@ -50,12 +49,10 @@ def network_text(problem: Problem, start: Pass) -> str:
     return f"{sizes} network {units}, with {biases}"
 
 
-def _weight_table(*columns: tuple[str, Pass, Any]) -> Table:
+def _weight_table(*columns: tuple[str, Pass, Callable[[float], Term]]) -> Table:
     """Each column is a title, the pass whose weights it lists, and how to write one."""
     joins = [
-        joined("→", [named(w.sender or "bias"), named(unit.name)])
-        for unit in columns[0][1].units.values()
-        for w in unit.weights
+        named(f"{w.sender or 'bias'} → {unit.name}") for unit in columns[0][1].units.values() for w in unit.weights
     ]
     values = [[write(w.value) for w in state.weights.values()] for _, state, write in columns]
     rows = zip(map(named, columns[0][1].weights), joins, *values)
@@ -67,41 +64,38 @@ def _given(value: float) -> Term:
 
 
 def question(problem: Problem, start: Pass) -> Iterator[Block]:
-    yield Heading("Question")
-    yield Paragraph(
-        [
-            f"Take this {network_text(problem, start)}. The ",
-            *_stated("input", problem.inputs),
-            ", the ",
-            *_stated("target", problem.targets),
-            ", and the ",
-            *_stated("learning rate", {"η": problem.lr}),
-            ". The error function is ",
-            joined("=", equations.error(problem, start)[:2]),
-            ".",
-        ]
+    yield line("title", "Question")
+    yield line(
+        "prose",
+        f"Take this {network_text(problem, start)}. The ",
+        *_stated("input", problem.inputs),
+        ", the ",
+        *_stated("target", problem.targets),
+        ", and the ",
+        *_stated("learning rate", {"η": problem.lr}),
+        ". The error function is ",
+        equations.error(problem, start)[:2],
+        ".",
     )
     yield _weight_table(("value", start, _given))
     steps = "one step" if problem.steps == 1 else f"{problem.steps:,} steps"
-    yield Paragraph(
-        [
-            f"Carry out {steps} of backpropagation. Find (a) the net input and output of each unit, (b) the error, "
-            "(c) ",
-            _DELTA,
-            " for each unit, (d) the weight changes, (e) the new weights, and (f) the new output and error. "
-            "Give your results to four significant digits.",
-        ]
+    yield line(
+        "prose",
+        f"Carry out {steps} of backpropagation. Find (a) the net input and output of each unit, (b) the error, (c) ",
+        _DELTA,
+        " for each unit, (d) the weight changes, (e) the new weights, and (f) the new output and error. "
+        "Give your results to four significant digits.",
     )
 
 
 def solution(problem: Problem, solved: Solution, worked: int) -> Iterator[Block]:
-    yield Heading("Solution")
-    yield Paragraph(
-        ["Numbers are rounded only for print, so working from the rounded ones can change the last digits."]
+    yield line("title", "Solution")
+    yield line(
+        "prose", "Numbers are rounded only for print, so working from the rounded ones can change the last digits."
     )
     for step in range(worked):
         if problem.steps > 1:
-            yield Heading(f"Step {step + 1}")
+            yield line("title", f"Step {step + 1}")
         yield from _step(problem, solved.passes[step], solved.passes[step + 1], first=step == 0)
     if worked < problem.steps:
         yield from _summary(problem, solved)
@@ -109,27 +103,27 @@ def solution(problem: Problem, solved: Solution, worked: int) -> Iterator[Block]
 
 def _step(problem: Problem, before: Pass, after: Pass, first: bool) -> Iterator[Block]:
     if first:
-        yield Working("(a) Forward pass", [], list(equations.forward(before)))
+        yield Working("(a) Forward pass", list(equations.forward(before)))
     else:
-        yield Paragraph(["(a) The forward pass is the one that ended the step before."])
-    yield Working("(b) Error", [], [*equations.differences(problem, before), equations.error(problem, before)])
+        yield line("prose", "(a) The forward pass is the one that ended the step before.")
+    yield Working("(b) Error", [*equations.differences(problem, before), equations.error(problem, before)])
     definition: list[Words] = [_DELTA, ". Every delta uses the weights from before the step."]
-    yield Working("(c) Deltas", definition if first else [], list(equations.deltas(problem, before)))
-    rule = joined("=", [named("Δw"), joined("*", [named("-η"), named("∂E/∂w")])])
+    yield Working("(c) Deltas", list(equations.deltas(problem, before)), definition if first else [])
+    rule = [named("Δw"), joined("*", [named("-η"), named("∂E/∂w")])]
     note: list[Words] = [
         rule,
         ": the rate, times the delta of the receiving unit, times the output of the sending unit.",
     ]
-    yield Working("(d) Weight changes", note if first else [], list(equations.changes(problem, before)))
-    yield Working("(e) New weights", [], list(equations.new_weights(before, after)))
+    yield Working("(d) Weight changes", list(equations.changes(problem, before)), note if first else [])
+    yield Working("(e) New weights", list(equations.new_weights(before, after)))
     verdict = "fallen" if after.error < before.error else "risen" if after.error > before.error else "stayed"
     yield Working(
-        "(f) Forward pass with the new weights", [], [*equations.forward(after, "′"), equations.error(problem, after)]
+        "(f) Forward pass with the new weights", [*equations.forward(after, "′"), equations.error(problem, after)]
     )
     ends: list[Words] = ["at ", number(after.error)]
     if verdict != "stayed":
         ends = ["from ", number(before.error), " to ", number(after.error)]
-    yield Paragraph([named("E"), f" has {verdict} ", *ends, "."])
+    yield line("prose", named("E"), f" has {verdict} ", *ends, ".")
 
 
 def _summary(problem: Problem, solved: Solution) -> Iterator[Block]:
@@ -137,7 +131,7 @@ def _summary(problem: Problem, solved: Solution) -> Iterator[Block]:
     strides = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
     stride = next(stride for stride in strides if last <= stride * _MOST_ROWS)
     shown = sorted({1, *range(0, last, stride), last})
-    yield Heading(f"Up to step {last:,}")
+    yield line("title", f"Up to step {last:,}")
     yield Table(
         ["steps", *(named(unit.name) for unit in solved.passes[0].layers[-1]), named("E")],
         [[f"{step:,}", *map(number, solved.outputs[step]), number(solved.errors[step])] for step in shown],

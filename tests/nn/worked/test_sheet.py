@@ -15,8 +15,8 @@ from pytest import approx
 
 import autodiff as ad
 import nn
+from autodiff.typesetting.blocks import Working
 from nn.activations import ACTIVATIONS
-from nn.worked.typesetting import Working
 
 
 def sigmoid_network(*weights, biases=None):
@@ -137,8 +137,8 @@ def evaluated(term):
 def test_every_formula_gives_the_result_that_the_engine_found(settings):
     equations = [x for block in unusual(*settings)._blocks() if isinstance(block, Working) for x in block.equations]
     assert len(equations) > 15
-    for symbol, formula, result in equations:
-        assert evaluated(formula) == approx(result, rel=1e-9, abs=1e-15), symbol
+    for symbol, formula, _, result in equations:
+        assert evaluated(formula) == approx(result.value, rel=1e-9, abs=1e-15), symbol
 
 
 def test_no_two_weights_share_a_name():
