@@ -48,7 +48,9 @@ if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.checking import GradientError as GradientError
     from autodiff.checking import gradcheck as gradcheck
     from autodiff.compiler.jit import jit as jit
+    from autodiff.compiler.loop import Loop as Loop
     from autodiff.compiler.numpy.source import to_source as to_source
+    from autodiff.drawing import Picture as Picture
     from autodiff.drawing import draw as draw
     from autodiff.explaining import explain as explain
     from autodiff.explaining import formula as formula

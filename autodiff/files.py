@@ -6,8 +6,10 @@ import os
 import shutil
 from pathlib import Path
 
+File = str | os.PathLike[str]
 
-def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+
+def write_atomically(path: File, content: str | bytes) -> None:
     """Replace the file at `path` with `content`, all at once or not at all. Text is written as UTF-8."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():

@@ -7,7 +7,7 @@
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nn.losses import accuracy as accuracy
 from nn.losses import bce as bce
@@ -20,6 +20,27 @@ from nn.mlp import Layer as Layer
 from nn.optimizers import SGD as SGD
 from nn.optimizers import Adam as Adam
 from nn.optimizers import Optimizer as Optimizer
+
+if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
+    from nn import datasets as datasets
+    from nn import plots as plots
+    from nn import sklearn as sklearn
+    from nn import tables as tables
+    from nn.flow import gradient_flow as gradient_flow
+    from nn.history import DivergenceError as DivergenceError
+    from nn.history import History as History
+    from nn.saving.export import to_onnx as to_onnx
+    from nn.saving.model_files import load as load
+    from nn.saving.model_files import save as save
+    from nn.scalar import Neuron as Neuron
+    from nn.scalar import ScalarMLP as ScalarMLP
+    from nn.storage import ModelFileError as ModelFileError
+    from nn.training import fit as fit
+    from nn.training.schedules import cosine_decay as cosine_decay
+    from nn.training.schedules import exponential_decay as exponential_decay
+    from nn.training.schedules import step_decay as step_decay
+    from nn.training.step import train_step as train_step
+    from nn.worked import backprop_step as backprop_step
 
 # The rest is imported on first use, which keeps `import nn` quick and the extras optional.
 _ON_FIRST_USE = {

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
 
 import autodiff as ad
 from nn.choices import named
+from nn.protocols import Variable
 
+Operand = TypeVar("Operand", bound=Variable | np.ndarray)
+
+# A user's function may be annotated for just the kind of operand that their network gives it.
 Activation = str | Callable[[Any], Any]
 
 
-def linear(x: Any) -> Any:
+class Function(Protocol):
+    def __call__(self, x: Operand, /) -> Operand: ...
+
+
+def linear(x: Operand) -> Operand:
     return x
 
 
-ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+ACTIVATIONS: dict[str, Function] = {
     "linear": linear,
     "sigmoid": ad.sigmoid,
     "tanh": ad.tanh,
@@ -28,7 +38,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def activation_function(activation: Activation) -> Callable[[Any], Any]:
+def activation_function(activation: Activation) -> Function:
     return activation if callable(activation) else named("activation", activation, ACTIVATIONS)
 
 

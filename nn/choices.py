@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def named(kind: str, name: Any, options: Mapping[str, T]) -> T:
+def named(kind: str, name: object, options: Mapping[str, T]) -> T:
     """The option called `name`, or an error that lists the options."""
     if isinstance(name, str) and name in options:
         return options[name]
@@ -20,13 +20,13 @@ def named(kind: str, name: Any, options: Mapping[str, T]) -> T:
     raise ValueError(f"There is no {kind} {name!r}.{guess} Choose one of: {', '.join(options)}.")
 
 
-def count(name: str, value: Any, least: int = 1) -> int:
+def count(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} is {value!r}. Pass a whole number, {least} or more.")
     return int(value)
 
 
-def amount(name: str, value: Any, below: float = float("inf")) -> float:
+def amount(name: str, value: object, below: float = float("inf")) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < below:
         limit = f" and below {below:g}" if below < float("inf") else ""
         raise ValueError(f"{name} is {value!r}. Pass a number that is 0 or more{limit}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 # The advice names an extra's libraries, so that it works with no checkout at hand.
 LIBRARIES = {
@@ -15,7 +15,7 @@ LIBRARIES = {
 }
 
 
-def optional(module: str, extra: str) -> Any:
+def optional(module: str, extra: str) -> ModuleType:
     """The module, or an error with the line that installs it."""
     try:
         return importlib.import_module(module)

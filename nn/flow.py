@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
+from autodiff.files import File
 from nn import plots
 from nn.activations import activation_function, activation_name
-from nn.losses import Loss, loss_function
+from nn.losses import loss_function
 from nn.mlp import MLP, Layer, check_standard
+from nn.protocols import Floats, Loss
 from nn.training.samples import checked_samples
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _FLAT = 0.1  # of the activation's steepest slope
 
@@ -34,7 +40,7 @@ class GradientFlow:
 
     layers: list[LayerFlow]
 
-    def draw(self, path: plots.File | None = None, ax: Any = None) -> Any:
+    def draw(self, path: File | None = None, ax: Axes | None = None) -> Axes:
         """The gradient's size on a log scale, over bars for the saturated and dead units. Returns the axes."""
         numbers = np.arange(1, len(self.layers) + 1)
         sizes, saturated, dead = np.array([layer[2:] for layer in self.layers], float).T
@@ -63,7 +69,7 @@ class GradientFlow:
         return "\n".join(lines)
 
 
-def gradient_flow(model: MLP, x: Any, y: Any, loss: str | Loss = "mse") -> GradientFlow:
+def gradient_flow(model: MLP, x: ArrayLike, y: ArrayLike, loss: str | Loss = "mse") -> GradientFlow:
     """The size of the loss's gradient in each layer, on these samples. The model and its `.grad`s are left alone.
 
     A unit is dead if its activation's slope is zero on every sample. Any other unit is saturated on a sample where the
@@ -95,7 +101,7 @@ def gradient_flow(model: MLP, x: Any, y: Any, loss: str | Loss = "mse") -> Gradi
     return GradientFlow(rows)
 
 
-def _saturated_and_dead(layer: Layer, net: Any) -> tuple[float | None, float | None]:
+def _saturated_and_dead(layer: Layer, net: Floats) -> tuple[float | None, float | None]:
     if activation_function(layer.activation) is ad.softmax:
         return None, None
     slope_at, units = ad.grad(lambda net: layer.activate(net).sum()), net.shape[-1]

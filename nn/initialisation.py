@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
 from nn.activations import Activation
 from nn.choices import named
+from nn.protocols import Floats
 
-Initialiser = Callable[[Any, int, int], Any]  # (random generator, inputs, units) -> weights of shape (inputs, units)
+Initialiser = Callable[["np.random.Generator", int, int], ArrayLike]  # weights of the shape (inputs, units)
 
 
 def _uniform(variance: Callable[[int, int], float]) -> Initialiser:
-    def draw(rng: Any, inputs: int, units: int) -> Any:
+    def draw(rng: np.random.Generator, inputs: int, units: int) -> Floats:
         limit = math.sqrt(3 * variance(inputs, units))
         return rng.uniform(-limit, limit, (inputs, units))
 
@@ -32,7 +33,9 @@ INITIALISERS: dict[str, Initialiser] = {
 _RECTIFIERS = ("relu", "leaky_relu", "elu", "gelu", "softplus")
 
 
-def initial_weights(init: str | Initialiser, activation: Activation, rng: Any, inputs: int, units: int) -> Any:
+def initial_weights(
+    init: str | Initialiser, activation: Activation, rng: np.random.Generator, inputs: int, units: int
+) -> np.ndarray:
     if not callable(init):
         suited = INITIALISERS["he" if activation in _RECTIFIERS else "glorot"]
         init = named("initialisation", init, {"auto": suited, **INITIALISERS})

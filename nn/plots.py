@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import io
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
-from autodiff.files import write_atomically
+from autodiff.files import File, write_atomically
 from nn.choices import named
 from nn.extras import optional
 from nn.history import History
+from nn.protocols import Integers, Predictor
 
-File = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 BLUE, ORANGE, *_ = COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
@@ -27,14 +29,14 @@ _MOST_CLASSES_WRITTEN = 25
 
 
 @contextlib.contextmanager
-def axes(ax: Any = None, path: File | None = None) -> Iterator[Any]:
+def axes(ax: Axes | None = None, path: File | None = None) -> Iterator[Axes]:
     """Axes to draw on. Their figure is then written to `path`, if there is one, and if it is new it is closed.
 
     >>> with nn.plots.axes(path="line.png") as ax:
     ...     lines = ax.plot([0, 1])
     """
     pyplot = optional("matplotlib.pyplot", "plot")
-    figure = pyplot.figure(figsize=(6, 4), layout="constrained") if ax is None else ax.figure
+    figure: Any = pyplot.figure(figsize=(6, 4), layout="constrained") if ax is None else ax.figure
     try:
         yield figure.add_subplot() if ax is None else ax
         if path is not None:
@@ -47,7 +49,9 @@ def axes(ax: Any = None, path: File | None = None) -> Iterator[Any]:
             pyplot.close(figure)
 
 
-def learning_curves(history: History, path: File | None = None, *, metric: bool = False, ax: Any = None) -> Any:
+def learning_curves(
+    history: History, path: File | None = None, *, metric: bool = False, ax: Axes | None = None
+) -> Axes:
     """The training and validation loss, or `metric`, by epoch, with the epoch that early stopping kept.
 
     >>> history = nn.fit(nn.MLP([1, 1], seed=0), [[0.0], [1.0]], [0.0, 2.0], epochs=3)
@@ -73,8 +77,14 @@ def learning_curves(history: History, path: File | None = None, *, metric: bool 
 
 
 def decision_boundary(
-    model: Any, x: Any, y: Any, path: File | None = None, *, classes: Sequence[str] | None = None, ax: Any = None
-) -> Any:
+    model: Predictor,
+    x: ArrayLike,
+    y: ArrayLike,
+    path: File | None = None,
+    *,
+    classes: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The class that a network with two inputs gives to each point of the plane, under the samples `x` of class `y`.
 
     >>> ax = nn.plots.decision_boundary(nn.MLP([2, 1], seed=0), [[0, 0], [1, 1]], [0, 1], "boundary.png")
@@ -98,8 +108,8 @@ def decision_boundary(
                 lead = scores[..., k] - np.delete(scores, k, -1).max(-1)
                 ax.contourf(*grid, lead, [0, np.inf], colors=[colour], alpha=0.18)
             marker = _MARKERS[k % len(_MARKERS)]
-            size = np.clip(4000 / len(x), 8, 90)
-            points.append(ax.scatter(*x[actual == k].T, size, colour, marker=marker, edgecolors="white", zorder=3))
+            (x1, x2), size = x[actual == k].T, np.clip(4000 / len(x), 8, 90)
+            points.append(ax.scatter(x1, x2, size, colour, marker=marker, edgecolors="white", zorder=3))
         ax.set(xlabel="x1", ylabel="x2")
         ax.locator_params(nbins=5)
         # Inside the axes, the legend's markers would pass for samples.
@@ -110,8 +120,13 @@ def decision_boundary(
 
 
 def confusion_matrix(
-    predicted: Any, actual: Any, path: File | None = None, *, classes: Sequence[str] | None = None, ax: Any = None
-) -> Any:
+    predicted: ArrayLike,
+    actual: ArrayLike,
+    path: File | None = None,
+    *,
+    classes: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Counts by actual class (rows) and predicted class (columns). Each argument is class indices or network outputs.
 
     >>> ax = nn.plots.confusion_matrix([0, 1, 1], [0, 0, 1], "confusion.png", classes=["no", "yes"])
@@ -127,7 +142,7 @@ def confusion_matrix(
         ax.imshow(counts, cmap="Blues", vmin=0)
         ax.set(xlabel="predicted", ylabel="actual")
         if len(names) <= _MOST_CLASSES_WRITTEN:
-            slant = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 36 else {}
+            slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 36 else {}
             ax.set_xticks(range(len(names)), names, parse_math=False, **slant)
             ax.set_yticks(range(len(names)), names, parse_math=False)
             for (row, column), count in np.ndenumerate(counts):
@@ -136,7 +151,9 @@ def confusion_matrix(
     return ax
 
 
-def predicted_against_actual(predicted: Any, actual: Any, path: File | None = None, *, ax: Any = None) -> Any:
+def predicted_against_actual(
+    predicted: ArrayLike, actual: ArrayLike, path: File | None = None, *, ax: Axes | None = None
+) -> Axes:
     """A point per prediction. Perfect ones lie on the diagonal.
 
     >>> ax = nn.plots.predicted_against_actual([[1.1], [1.9]], [1, 2], "fit.png")
@@ -151,12 +168,12 @@ def predicted_against_actual(predicted: Any, actual: Any, path: File | None = No
     return ax
 
 
-def _class_indices(given: Any) -> Any:
+def _class_indices(given: ArrayLike) -> Integers:
     """Rows of scores give their largest, and probabilities are class 1 above one half."""
     values = np.asarray(ad.value_of(ad.as_data(given)), float)
     if np.isfinite(values).all():
         if values.ndim == 2 and values.shape[1] > 1:
-            return values.argmax(1)
+            return np.asarray(values.argmax(1))
         if np.all((values >= 0) & (values <= 1)):
             return (values > 0.5).astype(int).ravel()
         if np.all((values >= 0) & (values % 1 == 0)):
@@ -172,6 +189,6 @@ def _class_names(classes: Sequence[str] | None, needed: int) -> list[str]:
     return [str(name) for name in (range(needed) if classes is None else classes)]
 
 
-def _check_lengths(first: Any, second: Any) -> None:
+def _check_lengths(first: Sized, second: Sized) -> None:
     if len(first) != len(second) or not len(first):
         raise ad.ShapeError(f"Got {len(first)} samples against {len(second)} targets. Pass one target for each sample.")

@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
 from nn.activations import Activation, activation_function
+from nn.initialisation import Initialiser
 from nn.mlp import MLP, Layer, check_width, checked_sizes, predicted
+from nn.protocols import Floats, Rows, Variable
+
+Input = ad.Value | float | Rows  # one number, or a column with one for each sample
 
 MAX_WEIGHTS = 2_000_000
 
@@ -32,14 +37,14 @@ class Neuron:
         self.activation = activation
         self.name = name or "neuron"
 
-    def net(self, x: Sequence[Any]) -> Any:
+    def net(self, x: Sequence[Input]) -> Variable:
         check_width((len(x),), len(self.weights))
-        net = self.weights[0] * x[0]
+        net: Variable = self.weights[0] * x[0]
         for w, xi in zip(self.weights[1:], x[1:]):
             net = net + w * xi
         return net if self.bias is None else net + self.bias
 
-    def __call__(self, x: Sequence[Any]) -> Any:
+    def __call__(self, x: Sequence[Input]) -> Variable:
         with ad.group(self.name):
             return activation_function(self.activation)(self.net(x))
 
@@ -60,7 +65,7 @@ class ScalarLayer:
             if neuron.bias is not None and layer.bias is not None:
                 neuron.bias.label = f"{layer.bias.label}[{unit}]"
 
-    def __call__(self, x: Sequence[Any]) -> list[Any]:
+    def __call__(self, x: Sequence[Input]) -> list[Variable]:
         with ad.group(self.name):
             outputs = [neuron(x) for neuron in self.neurons]
             if self.activation != "softmax":
@@ -86,7 +91,7 @@ class ScalarMLP:
         output: Activation = "linear",
         bias: bool = True,
         seed: int | None = None,
-        init: Any = "auto",
+        init: str | Initialiser = "auto",
     ) -> None:
         self.sizes = checked_sizes(sizes, MAX_WEIGHTS)
         self.layers = [ScalarLayer(layer) for layer in MLP(sizes, activation, output, bias, seed, init=init).layers]
@@ -106,12 +111,12 @@ class ScalarMLP:
         hidden, last = self._through(self.layers[:-1], ad.unstack(x, axis=-1)), self.layers[-1]
         return activation_function(last.activation)(ad.stack([neuron.net(hidden) for neuron in last.neurons], -1))
 
-    def _through(self, layers: list[ScalarLayer], x: Sequence[Any]) -> Any:
+    def _through(self, layers: list[ScalarLayer], x: Sequence[Input]) -> Sequence[Input]:
         for layer in layers:
             x = layer(x)
         return x
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: ArrayLike) -> Floats | Any:
         return predicted(lambda x: ad.as_operand(self(x)), x)
 
     def parameters(self) -> list[ad.Value]:

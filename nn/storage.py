@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from nn.activations import ACTIVATIONS
 from nn.mlp import MLP, check_standard
+
+if TYPE_CHECKING:
+    from nn.tables import TableModel
 
 
 class ModelFileError(ValueError):
     """A file that is damaged, comes from another program, or is newer than this version of Glassgrad."""
 
 
-def network_of(model: Any) -> MLP:
+def network_of(model: MLP | TableModel) -> MLP:
     """The model itself, or the network inside a model of a table."""
     network = getattr(model, "network", model)
     if not isinstance(network, MLP):

@@ -8,11 +8,10 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import autodiff as ad
 from autodiff.checking import GradientError, UncheckableError
-from autodiff.cli.expressions import DEEPEST, FEWEST_DIGITS, NAME, Expression, ExpressionError, Number
+from autodiff.cli.expressions import DEEPEST, FEWEST_DIGITS, NAME, Expression, ExpressionError, Number, Quantity
 from autodiff.cli.workspace import Workspace
 from autodiff.engine.primitive import Function
 from autodiff.explaining.explanation import Explanation, explain
@@ -33,13 +32,14 @@ class Question:
         self.inputs = workspace.inputs_of(expression)
         self.wrt = list(wrt) or self.inputs
 
-    def _graph(self, symbolic: bool = False) -> tuple[Any, list[Any]]:
+    def _graph(self, symbolic: bool = False) -> tuple[ad.Value, list[ad.Value]]:
         result, nodes = self.workspace.graph(self.expression, symbolic)
+        variables = {name: x for name, x in nodes.items() if isinstance(x, ad.Value)}
         for name in self.wrt:
-            if not isinstance(nodes.get(name), ad.Node):
+            if name not in variables:
                 choices = f"Choose among {', '.join(nodes):.200}." if nodes else "Use a variable, as in x^2."
                 raise ExpressionError(f"The expression has no variable {name!r:.40}. {choices}")
-        return result, [nodes[name] for name in self.wrt]
+        return result, [variables[name] for name in self.wrt]
 
     def explanation(self) -> Explanation:
         result, wrt = self._graph()
@@ -93,10 +93,10 @@ class Question:
             raise ad.LimitError(f"check takes at most {MOST_CHECKED_INPUTS} variables. Use ad.gradcheck for more.")
         claims = self._claims(answers)
 
-        def f(*point: Any) -> Any:
+        def f(*point: Quantity) -> Quantity:
             return self.workspace.evaluate(self.expression, dict(zip(names, point)))
 
-        def gradient(*point: Any) -> Any:
+        def gradient(*point: float) -> float | tuple[float, ...]:
             slopes = dict(zip(names, ad.grad(f, range(len(names)))(*point)))
             values = dict(zip(names, point))
             exact = self._stated(values)
@@ -126,7 +126,7 @@ class Question:
             raise GradientError("\n".join([f"{subject} is wrong at {place}.", *details])) from None
         return f"{subject} agrees with finite differences at {place}.\n{report}"
 
-    def _stated(self, values: dict[str, Any]) -> set[float]:
+    def _stated(self, values: dict[str, float]) -> set[float]:
         """The numbers of the question and its point. In an answer these are exact."""
         stated = {abs(number) for number in values.values()}
 
@@ -137,13 +137,13 @@ class Question:
         self.workspace.evaluate(self.expression, values, noted)
         return stated
 
-    def _rounded(self, claim: Expression, values: dict[str, Any], exact: set[float]) -> tuple[float, float]:
+    def _rounded(self, claim: Expression, values: dict[str, float], exact: set[float]) -> tuple[float, float]:
         """An answer's value, and how far off it may be because its numbers are rounded to three digits or more."""
         if re.fullmatch(r"[-+−]?\s*[\d.]+([eE][-+]?\d+)?", claim.text):
-            return self.workspace.evaluate(claim, values), Number(claim.text.lstrip("-+− ")).leeway
+            return float(self.workspace.evaluate(claim, values)), Number(claim.text.lstrip("-+− ")).leeway
         rounded: dict[ad.Value, float] = {}
 
-        def number(typed: float) -> Any:
+        def number(typed: float) -> Quantity:
             if not isinstance(typed, Number) or typed.is_whole or typed in exact:
                 return float(typed)
             rounded[node := ad.Value(float(typed))] = typed.leeway
@@ -206,9 +206,9 @@ def _first_wrong_point(f: Function, grad: Function | None, count: int) -> Sequen
     return None
 
 
-def _json_number(number: Any) -> float | str:
+def _json_number(number: float) -> float | str:
     return float(number) if math.isfinite(number) else json.dumps(float(number))
 
 
-def _as_typed(formula: Any) -> str:
+def _as_typed(formula: object) -> str:
     return str(formula).replace("**", "^")

@@ -7,20 +7,24 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from autodiff import ops
+from autodiff.engine.value import Value
 from autodiff.errors import LimitError
 from autodiff.typesetting.escaping import one_line
+
+Quantity = float | Value
+Reader = Callable[[float], Quantity]  # of the numbers in a text
 
 LONGEST = 10_000
 DEEPEST = 100
 
 _OF_ONE = """abs arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh elu erfc exp exp2 expm1 floor gelu
     leaky_relu log log10 log1p log2 relu sigmoid sign sin sinh softplus sqrt square stop_gradient tan tanh"""
-FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
+FUNCTIONS: dict[str, tuple[Callable[..., Quantity], int]] = {
     **{name: (ops.FUNCTIONS[name], 1) for name in _OF_ONE.split()},
     **{name: (ops.FUNCTIONS[name], 2) for name in ("arctan2", "hypot", "logaddexp", "maximum", "minimum")},
     "sec": (lambda x: ops.divide(1.0, ops.cos(x)), 1),
@@ -117,15 +121,15 @@ class Expression:
         self.text = one_line(text).strip()
         self.variables: dict[str, Token] = {}  # each name, and where it is first used
         # In postfix order, so that a long sum is evaluated without recursion.
-        self._program: list[float | str | tuple[Callable[..., Any], int]] = []
+        self._program: list[float | str | tuple[Callable[..., Quantity], int]] = []
         found = _TOKEN.finditer(self.text.translate(_AS_TYPED))
         self._tokens = [Token(str(token.lastgroup), token[0], token.start()) for token in found][::-1]
         self._sum(0)
         self._expect("")
 
-    def evaluate(self, values: Mapping[str, Any], number: Callable[[float], Any] = float) -> Any:
+    def evaluate(self, values: Mapping[str, Quantity], number: Reader = float) -> Quantity:
         """The result for `values`, which are numbers or nodes. Each number in the text goes through `number`."""
-        stack: list[Any] = []
+        stack: list[Quantity] = []
         with np.errstate(all="ignore"):
             for item in self._program:
                 if isinstance(item, tuple):
@@ -262,8 +266,9 @@ class Expression:
         return name._replace(text=inverse)
 
 
-def _log_to_base(x: Any, base: Any) -> Any:
-    return ops.divide(ops.log(x), ops.log(base))
+def _log_to_base(x: Quantity, base: Quantity) -> Quantity:
+    quotient: Quantity = ops.divide(ops.log(x), ops.log(base))
+    return quotient
 
 
 def check_length(text: str) -> None:

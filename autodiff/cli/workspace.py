@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import graphlib
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-from autodiff.cli.expressions import CONSTANTS, FUNCTIONS, NAME, Expression, ExpressionError, check_length
+from autodiff.cli.expressions import (
+    CONSTANTS,
+    FUNCTIONS,
+    NAME,
+    Expression,
+    ExpressionError,
+    Quantity,
+    Reader,
+    check_length,
+)
 from autodiff.engine.node import Node, leaf
+from autodiff.engine.value import Value
 
 
 def assignment(text: str) -> tuple[str | None, Expression]:
@@ -82,24 +91,26 @@ class Workspace:
                 names += needed[name]
         return needed
 
-    def evaluate(self, expression: Expression, values: Mapping[str, Any], number: Callable[..., Any] = float) -> Any:
+    def evaluate(self, expression: Expression, values: Mapping[str, Quantity], number: Reader = float) -> Quantity:
         """The result for these values of the inputs."""
         return expression.evaluate(self._with_definitions(expression, values, number), number)
 
-    def _with_definitions(self, expression: Expression, values: Mapping[str, Any], number: Any) -> dict[str, Any]:
+    def _with_definitions(
+        self, expression: Expression, values: Mapping[str, Quantity], number: Reader
+    ) -> dict[str, Quantity]:
         values = dict(values)
         for name in graphlib.TopologicalSorter(self._needed(expression)).static_order():
             if name in self.definitions:
                 values[name] = self.definitions[name].evaluate(values, number)
         return values
 
-    def graph(self, expression: Expression, symbolic: bool = False) -> tuple[Any, dict[str, Any]]:
+    def graph(self, expression: Expression, symbolic: bool = False) -> tuple[Value, dict[str, Quantity]]:
         """The labelled result, and the node of each name.
 
         A `symbolic` graph needs no values, and keeps constants such as sqrt(2) as they were typed.
         """
         numbers = dict.fromkeys(self.inputs_of(expression), 1.0) | self.inputs if symbolic else self.inputs
-        number: Any = (lambda typed: leaf(float(typed))) if symbolic else float
+        number: Reader = (lambda typed: leaf(float(typed))) if symbolic else float
         nodes = self._with_definitions(expression, {x: leaf(n, x, True) for x, n in numbers.items()}, number)
         result = expression.evaluate(nodes, number)
         result = result if isinstance(result, Node) else leaf(float(result))

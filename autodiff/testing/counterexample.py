@@ -6,12 +6,11 @@ import ast
 import linecache
 import math
 from types import FunctionType, ModuleType
-from typing import Any
 
 import numpy as np
 
 
-def call_text(f: Any, args: tuple[Any, ...], options: dict[str, Any], scope: dict[str, Any]) -> str:
+def call_text(f: object, args: tuple[object, ...], options: dict[str, object], scope: dict[str, object]) -> str:
     """`scope` holds the caller's variables, by whose names functions and models go."""
     parts = [_text(f, scope, "f"), *(_text(x, scope, "model") for x in args)]
     given = {name: x for name, x in options.items() if x is not None and (name, x) != ("order", 1)}
@@ -19,7 +18,7 @@ def call_text(f: Any, args: tuple[Any, ...], options: dict[str, Any], scope: dic
     return f"ad.gradcheck({', '.join(parts)})"
 
 
-def _text(x: Any, scope: dict[str, Any], otherwise: str) -> str:
+def _text(x: object, scope: dict[str, object], otherwise: str) -> str:
     if isinstance(x, np.ndarray | np.generic):
         dtype = "" if x.dtype == np.float64 else f", dtype={x.dtype.name!r}"
         return f"np.array({_text(x.tolist(), scope, '')}{dtype})" if x.size else f"np.zeros({x.shape}{dtype})"
@@ -38,16 +37,16 @@ def _text(x: Any, scope: dict[str, Any], otherwise: str) -> str:
     return names[0] if names else _lambda_text(x) or (name if name.isidentifier() else otherwise)
 
 
-def _holds(module: Any, name: str, x: Any) -> bool:
+def _holds(module: object, name: str, x: object) -> bool:
     return isinstance(module, ModuleType) and vars(module).get(name) is x
 
 
-def _lambda_text(f: Any) -> str | None:
+def _lambda_text(f: object) -> str | None:
     """The source of `f`, if it is a lambda and Python has kept that."""
     if not isinstance(f, FunctionType) or f.__code__.co_name != "<lambda>":
         return None
     # A line may hold several lambdas. Ours is the innermost one around the place where its instructions start.
-    starts: Any = [(line, column) for line, _, column, end in f.__code__.co_positions() if end]
+    starts = [(line, column) for line, _, column, end in f.__code__.co_positions() if end]
     if not starts:
         return None
     nodes = ast.walk(ast.parse("".join(linecache.getlines(f.__code__.co_filename))))

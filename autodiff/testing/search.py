@@ -25,7 +25,7 @@ _LEAST_SHARE = 0.2  # of `max_examples`, that must be checked if any points were
 
 def check_gradients(
     f: Function,
-    *strategies: Any,
+    *strategies: object,
     order: int = 1,
     grad: Function | None = None,
     argnums: int | Sequence[int] | None = None,
@@ -56,7 +56,7 @@ def check_gradients(
 
 def _search(
     f: Function,
-    strategies: Sequence[Any],
+    strategies: Sequence[object],
     options: dict[str, Any],
     max_examples: int,
     seed: int | None,
@@ -77,7 +77,7 @@ def _search(
         verbosity=Verbosity.quiet,
     )
     @hypothesis.given(st.tuples(*(x if isinstance(x, st.SearchStrategy) else st.just(x) for x in strategies)))
-    def search(args: tuple[Any, ...]) -> None:
+    def search(args: tuple[object, ...]) -> None:
         try:
             checked.append(gradcheck(f, *args, **options))
         except UncheckableError as error:

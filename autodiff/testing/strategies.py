@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from numpy.typing import DTypeLike
 
 Shape = tuple[int, ...]
 
@@ -43,8 +43,8 @@ def shapes(min_dims: int = 0, max_dims: int = 3, max_side: int = 3) -> st.Search
 def arrays(
     shape: int | Shape | st.SearchStrategy[Shape] | None = None,
     elements: st.SearchStrategy[float] | None = None,
-    dtype: Any = np.float64,
-) -> st.SearchStrategy[Any]:
+    dtype: DTypeLike = np.float64,
+) -> st.SearchStrategy[np.ndarray]:
     """Arrays of `elements`, which are `floats()` by default. Without a shape they have any of `shapes()`.
 
     >>> from autodiff.testing import arrays, check_gradients, floats
@@ -87,7 +87,9 @@ def matmul_shapes(max_batch_dims: int = 1, max_side: int = 3) -> st.SearchStrate
     return drawn.map(lambda found: found.input_shapes)
 
 
-def broadcastable_arrays(count: int = 2, elements: Any = None, **limits: int) -> list[st.SearchStrategy[Any]]:
+def broadcastable_arrays(
+    count: int = 2, elements: st.SearchStrategy[float] | None = None, **limits: int
+) -> list[st.SearchStrategy[np.ndarray]]:
     """One strategy for each of `count` arrays that broadcast together. `limits` go to `broadcastable_shapes`.
 
     >>> from autodiff.testing import broadcastable_arrays, check_gradients
@@ -96,7 +98,9 @@ def broadcastable_arrays(count: int = 2, elements: Any = None, **limits: int) ->
     return _fitting(broadcastable_shapes(count, **limits), count, elements)
 
 
-def matmul_arrays(elements: Any = None, **limits: int) -> list[st.SearchStrategy[Any]]:
+def matmul_arrays(
+    elements: st.SearchStrategy[float] | None = None, **limits: int
+) -> list[st.SearchStrategy[np.ndarray]]:
     """One strategy for each side of `a @ b`. `limits` go to `matmul_shapes`.
 
     >>> from autodiff.testing import check_gradients, matmul_arrays
@@ -105,6 +109,8 @@ def matmul_arrays(elements: Any = None, **limits: int) -> list[st.SearchStrategy
     return _fitting(matmul_shapes(**limits), 2, elements)
 
 
-def _fitting(together: st.SearchStrategy[Any], count: int, elements: Any) -> list[st.SearchStrategy[Any]]:
+def _fitting(
+    together: st.SearchStrategy[tuple[Shape, ...]], count: int, elements: st.SearchStrategy[float] | None
+) -> list[st.SearchStrategy[np.ndarray]]:
     shared = st.shared(together)
     return [arrays(shared.map(operator.itemgetter(i)), elements) for i in range(count)]

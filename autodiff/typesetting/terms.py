@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import functools
 import re
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, SupportsFloat
 
 import numpy as np
 
 from autodiff.engine.node import shape_of
 from autodiff.typesetting.escaping import GREEK, latex_text
 
+Quantity = float | np.ndarray
+
 _MOST_ENTRIES_SHOWN = 12
 
 
-def number_text(number: Any) -> str:
+def number_text(number: SupportsFloat) -> str:
     """One number, to four significant digits.
 
     >>> number_text(2 / 3), number_text(3e-9), number_text(-0.0)
@@ -29,14 +31,14 @@ class Term(NamedTuple):
     kind: str
     operands: tuple[Term, ...] = ()
     text: str = ""
-    value: Any = None
+    value: Any = None  # a number or an array, which the kind says it has, may have or lacks
 
 
-def named(name: str, value: Any = None) -> Term:
+def named(name: str, value: Quantity | None = None) -> Term:
     return Term("name", text=name, value=value)
 
 
-def number(value: Any) -> Term:
+def number(value: Quantity) -> Term:
     """A number or an array."""
     return Term("number", value=value)
 
@@ -117,12 +119,12 @@ class Text:
         loose = _BINDING.get(term.kind, _TIGHTEST) < level
         return self.bracket(written) if signed or compound or loose else written
 
-    def array(self, array: Any) -> str:
+    def array(self, array: np.ndarray) -> str:
         if not 0 < array.size <= _MOST_ENTRIES_SHOWN:
             return self.word(f"an array of norm {number_text(np.hypot.reduce(array, None, float, initial=0))}")
         return self.entries(array)
 
-    def entries(self, array: Any) -> str:
+    def entries(self, array: np.ndarray) -> str:
         return "[" + ", ".join(self.entries(x) if x.ndim else self.number(x) for x in array) + "]"
 
     def name(self, name: str) -> str:
@@ -132,7 +134,7 @@ class Text:
     def quoted(self, name: str) -> str:
         return f'"{name}"'
 
-    def number(self, value: Any) -> str:
+    def number(self, value: Quantity) -> str:
         return str(bool(value)).lower() if np.asarray(value).dtype == bool else number_text(value)
 
     def word(self, text: str) -> str:
@@ -190,14 +192,14 @@ class Latex(Text):
     def quoted(self, name: str) -> str:
         return rf"\text{{{latex_text(name)}}}"
 
-    def number(self, value: Any) -> str:
+    def number(self, value: Quantity) -> str:
         text = super().number(value).replace("inf", r"\infty")
         if text.isalpha():
             return self.word(text)
         digits, _, exponent = text.partition("e")
         return rf"{digits}{{\cdot}}10^{{{int(exponent)}}}" if exponent else digits
 
-    def entries(self, array: Any) -> str:
+    def entries(self, array: np.ndarray) -> str:
         if array.ndim > 2 or array.shape[-1] > 6:
             return super().entries(array)
         rows = r" \\ ".join(" & ".join(map(self.number, row)) for row in np.atleast_2d(array))

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from autodiff.files import write_atomically
 from nn import datasets
 from nn.cli.outputs import check_replaceable
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = subparsers.add_parser("data", help="write a sample table", description="Write a sample table as CSV.")
     parser.add_argument("name", choices=datasets.CREDITS)
     parser.add_argument("-o", "--output", metavar="FILE", help="where to write it (default: NAME.csv)")

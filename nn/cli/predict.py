@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import io
 import sys
-from typing import Any
 
 from nn.cli.reading_options import add_reading_options, table_from
 from nn.extras import optional
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = subparsers.add_parser(
         "predict",
         help="apply a trained model to a table",

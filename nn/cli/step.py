@@ -7,6 +7,7 @@ import itertools
 import json
 import re
 import sys
+from collections.abc import Sized
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ _DOCUMENTS = {".tex": "latex", ".md": "markdown"}
 _SPELLED = {"δ": "delta", "η": "eta", "Δ": "D", "∂": "d", "·": "*", "→": "->", "½": "1/2", "′": "'"}
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = subparsers.add_parser(
         "step",
         help="work through backpropagation by hand",
@@ -152,7 +153,7 @@ def _network(arguments: argparse.Namespace) -> nn.MLP:
     return model
 
 
-def _check_count(option: str, given: Any, needed: int, sizes: list[int]) -> None:
+def _check_count(option: str, given: Sized, needed: int, sizes: list[int]) -> None:
     if len(given) != needed:
         network = "-".join(map(str, sizes))
         raise ValueError(f"{option} has {len(given)} numbers, which does not fit a {network} network. Give {needed}.")

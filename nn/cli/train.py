@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 from nn.cli.outputs import check_replaceable
 from nn.cli.reading_options import add_reading_options, table_from
@@ -18,7 +18,7 @@ _SETTINGS = (
 )
 
 
-def add_command(subparsers: Any) -> None:
+def add_command(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = subparsers.add_parser(
         "train",
         help="train a network on a table",
@@ -40,10 +40,10 @@ def add_command(subparsers: Any) -> None:
     task("--autoencoder", type=int, metavar="N", help="compress each row to N numbers")
 
     columns = parser.add_argument_group("the columns (for several, repeat an option or use commas)").add_argument
-    several = {"action": "append", "default": [], "metavar": "COLUMN"}
-    columns("--drop", **several, help="leave this column out")
-    columns("--keep", **several, help="use this column though it looks like an identifier")
-    columns("--categorical", **several, help="take this column's numbers as categories")
+    several = functools.partial(columns, action="append", default=[], metavar="COLUMN")
+    several("--drop", help="leave this column out")
+    several("--keep", help="use this column though it looks like an identifier")
+    several("--categorical", help="take this column's numbers as categories")
     columns("--match-case", action="store_true", help="keep categories such as Aa and AA apart")
 
     training = parser.add_argument_group("the network and its training").add_argument

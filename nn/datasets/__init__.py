@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nn.choices import amount, named
+from nn.protocols import Floats
 
 CREDITS = {
     "iris": "Iris flowers, from R. A. Fisher (1936), as shipped in scikit-learn.",
@@ -28,8 +29,8 @@ class Dataset:
     ('sepal_length', 'setosa')
     """
 
-    x: Any = dataclasses.field(repr=False)
-    y: Any = dataclasses.field(repr=False)
+    x: Floats = dataclasses.field(repr=False)
+    y: np.ndarray = dataclasses.field(repr=False)
     inputs: tuple[str, ...]
     target: str
     classes: tuple[str, ...] = ()
@@ -66,7 +67,7 @@ def path(name: str) -> Path:
     return Path(__file__).with_name(f"{name}.csv")
 
 
-def _cells(name: str) -> tuple[tuple[str, ...], Any]:
+def _cells(name: str) -> tuple[tuple[str, ...], NDArray[np.str_]]:
     header, *rows = (line.split(",") for line in path(name).read_text("ascii").splitlines())
     return tuple(header), np.array(rows)
 

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 import autodiff as ad
-from autodiff.files import write_atomically
+from autodiff.files import File, write_atomically
 from nn.extras import optional
 from nn.mlp import MLP
 from nn.storage import activation_names, network_of
 from nn.tables.cells import number
 from nn.tables.encodings import CYCLES, Categories, Dates, Encoding
 from nn.tables.model import TableModel
+
+if TYPE_CHECKING:
+    import onnx
 
 # Versions from 2022, which runtimes of every age since then read.
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
@@ -27,37 +30,37 @@ MAX_BYTES = 2_000_000_000  # of one protobuf message
 class _Graph:
     """An ONNX graph under construction. Its values are known by their names."""
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: DTypeLike) -> None:
         self.onnx, self.dtype = optional("onnx", "onnx"), np.dtype(dtype)
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        self.inputs: list[Any] = []
-        self.outputs: list[Any] = []
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+        self.inputs: list[onnx.ValueInfoProto] = []
+        self.outputs: list[onnx.ValueInfoProto] = []
 
-    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
+    def __call__(self, operator: str, *operands: ArrayLike, **attributes: object) -> str:
         """Add a node. An operand is a value's name, an array, or a Python float in the network's type."""
         names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
         result = f"glassgrad/{operator}_{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(operator, names, [result], **attributes))
         return result
 
-    def _constant(self, value: Any) -> str:
+    def _constant(self, value: ArrayLike) -> str:
         name = f"glassgrad/constant_{len(self.constants)}"
         array = np.asarray(value, self.dtype if type(value) is float else None)
         self.constants.append(self.onnx.numpy_helper.from_array(array, name))
         return name
 
-    def _type(self, dtype: Any) -> Any:
-        return self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    def _type(self, dtype: DTypeLike) -> int:
+        return int(self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
-    def cast(self, x: str, dtype: Any = None) -> str:
+    def cast(self, x: str, dtype: DTypeLike | None = None) -> str:
         return self("Cast", x, to=self._type(dtype or self.dtype))
 
-    def input(self, name: str, dtype: Any, *shape: int, doc: str = "") -> str:
+    def input(self, name: str, dtype: DTypeLike, *shape: int, doc: str = "") -> str:
         self.inputs.append(self.onnx.helper.make_tensor_value_info(name, self._type(dtype), ["rows", *shape], doc))
         return name
 
-    def output(self, name: str, x: str, dtype: Any, *shape: int, doc: str = "") -> None:
+    def output(self, name: str, x: str, dtype: DTypeLike, *shape: int, doc: str = "") -> None:
         while any(name == column.name for column in self.inputs):
             name += "_"
         self.nodes.append(self.onnx.helper.make_node("Identity", [x], [name]))
@@ -90,7 +93,7 @@ _ACTIVATIONS: dict[str, Callable[[_Graph, str], str]] = {
 }
 
 
-def to_onnx(model: Any, path: str | os.PathLike[str], dtype: Any = None) -> None:
+def to_onnx(model: MLP | TableModel, path: File, dtype: DTypeLike | None = None) -> None:
     """Write the model as ONNX, for any number of rows, in the model's own float type unless `dtype` is given.
 
     An `MLP` maps "input" to "output". A model of a table takes one input for each column, in the user's units and

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import autodiff as ad
-from autodiff.files import write_atomically
+from autodiff.files import File, write_atomically
 from nn.extras import optional
 from nn.mlp import MAX_WEIGHTS, MLP, Layer, checked_sizes
+from nn.protocols import Floats
 from nn.storage import ModelFileError, activation_names, network_of
+
+if TYPE_CHECKING:
+    from nn.tables import TableModel
 
 FORMAT_VERSION = 2  # version 1 is the same without the checksum
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: MLP | TableModel, path: File) -> None:
     """Write an `MLP`, or a model of a table with its encodings. An interruption leaves the old file whole.
 
     >>> nn.save(nn.MLP([2, 4, 1]), "model.safetensors")
     """
     network = network_of(model)
-    table = None if model is network else model.description()
+    table = None if isinstance(model, MLP) else model.description()
     description = {"activations": activation_names(network), "dropout": network.dropout, "table": table}
     if len({parameter.dtype for parameter in network.parameters()}) > 1 or network.dtype.itemsize > 8:
         raise ValueError("A model file holds floats of one size, up to 64 bits. Give every layer the same such dtype.")
@@ -35,7 +38,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     write_atomically(path, _with_sorted_header(optional("safetensors.numpy", "files").save(tensors, metadata)))
 
 
-def _tensors(network: MLP) -> dict[str, Any]:
+def _tensors(network: MLP) -> dict[str, Floats]:
     return {
         f"layers.{i}.{name}": np.ascontiguousarray(ad.value_of(parameter), parameter.dtype.newbyteorder("<"))
         for i, layer in enumerate(network.layers)
@@ -43,11 +46,11 @@ def _tensors(network: MLP) -> dict[str, Any]:
     }
 
 
-def _checksum(description: str, tensors: dict[str, Any]) -> str:
+def _checksum(description: str, tensors: dict[str, Floats]) -> str:
     digest = hashlib.sha256(description.encode())
     for name, tensor in tensors.items():
         digest.update(name.encode())
-        digest.update(tensor)
+        digest.update(tensor.data)
     return digest.hexdigest()
 
 
@@ -65,7 +68,7 @@ def _with_sorted_header(contents: bytes) -> bytes:
     return b"".join([contents[:8], header.encode().ljust(length), memoryview(contents)[8 + length :]])
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: File) -> MLP | TableModel:
     """The model in a file: an `MLP`, or a `nn.tables.TableModel` if it was trained from a table.
 
     >>> nn.save(nn.MLP([2, 4, 1], activation="relu"), "model.safetensors")
@@ -100,7 +103,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"{path} is damaged: {cause[:200]}.\nCopy it again, or save the model again.") from None
 
 
-def _description(path: Any, metadata: dict[str, str]) -> Any:
+def _description(path: File, metadata: dict[str, str]) -> Any:
     if "glassgrad" not in metadata:
         raise ModelFileError(f"{path} holds another program's tensors. Give a file from nn.save or mlp train -o.")
     version = int(metadata["format_version"])

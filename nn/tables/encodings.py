@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 import autodiff as ad
+from nn.protocols import Floats, Integers
 from nn.tables import cells
 from nn.tables.table import Column, listed, quoted, rows_named
 
@@ -43,7 +44,7 @@ class Numbers:
         _require(self.scale > 0, "a scale that is not positive")
 
     @classmethod
-    def fitted(cls, name: str, values: Any, unit: cells.Unit, *, to_unit_range: bool = False) -> Numbers:
+    def fitted(cls, name: str, values: Floats, unit: cells.Unit, *, to_unit_range: bool = False) -> Numbers:
         known = values[~np.isnan(values)]
         center, scale = (known.min(), np.ptp(known)) if to_unit_range else (known.mean(), known.std())
         scale = scale if np.ptp(known) and scale else 1
@@ -55,24 +56,24 @@ class Numbers:
     def width(self) -> int:
         return 1 + self.marks_blanks
 
-    def read(self, column: Column) -> Any:
+    def read(self, column: Column) -> Floats:
         return column.checked(column.numbers(self.unit), "numbers")
 
-    def encode(self, values: Any, out: Any) -> None:
+    def encode(self, values: Floats, out: Floats) -> None:
         """Write `width` inputs for each value into `out`, which starts as zeros."""
         with np.errstate(over="ignore"):
             out[:, 0] = self.scaled(self.filled(values))
         if self.marks_blanks:
             out[:, 1] = np.isnan(values)
 
-    def filled(self, values: Any) -> Any:
+    def filled(self, values: Floats) -> Floats:
         return np.where(np.isnan(values), self.fill, values)
 
-    def scaled(self, values: Any) -> Any:
+    def scaled(self, values: Floats) -> Floats:
         return (values - self.center) / self.scale
 
-    def decode(self, outputs: Any) -> Any:
-        return outputs.astype(float) * self.scale + self.center
+    def decode(self, outputs: Floats) -> Floats:
+        return outputs.astype(np.float64) * self.scale + self.center
 
     def written(self, value: float) -> str:
         """The value in the user's unit, with the digits that the column's spread makes meaningful."""
@@ -81,7 +82,7 @@ class Numbers:
         digits = np.format_float_positional(abs(value), max(0, 4 - int(np.floor(np.log10(self.scale)))), trim="-")
         return f"{'-' if value < 0 and digits != '0' else ''}{self.unit[0]}{digits}{self.unit[1]}"
 
-    def doubts(self, column: Column, values: Any) -> list[str]:
+    def doubts(self, column: Column, values: Floats) -> list[str]:
         """What a user should know about the predictions for these values."""
         outside = abs(values - np.clip(values, self.low, self.high))
         findings = {
@@ -105,7 +106,7 @@ class Dates(Numbers):
         _require(self.order in cells.DATE_ORDERS and set(self.cycles) <= set(CYCLES), "an unknown form of date")
 
     @classmethod
-    def spanning(cls, name: str, values: Any, order: str) -> Dates:
+    def spanning(cls, name: str, values: Floats, order: str) -> Dates:
         """With the cycles that the dates go round at least twice, in steps short enough to show them."""
         known = np.unique(values[~np.isnan(values)])
         step = np.diff(known).min(initial=np.inf)
@@ -116,12 +117,12 @@ class Dates(Numbers):
     def width(self) -> int:
         return super().width + 2 * len(self.cycles)
 
-    def read(self, column: Column) -> Any:
+    def read(self, column: Column) -> Floats:
         return column.checked(column.dates(self.order), f"dates in the order {'-'.join(self.order)}")
 
-    def encode(self, values: Any, out: Any) -> None:
+    def encode(self, values: Floats, out: Floats) -> None:
         super().encode(values, out)
-        turns = self.filled(values)[:, None] / [CYCLES[cycle] for cycle in self.cycles]
+        turns = self.filled(values)[:, None] / np.array([CYCLES[cycle] for cycle in self.cycles])
         angles = 2 * np.pi * (turns % 1)
         out[:, super().width :] = np.hstack([np.sin(angles), np.cos(angles)])
 
@@ -149,7 +150,7 @@ class Categories:
             )
 
     @classmethod
-    def fitted(cls, column: Column, rows: Any, match_case: bool, least: int = 1) -> Categories:
+    def fitted(cls, column: Column, rows: Integers | slice, match_case: bool, least: int = 1) -> Categories:
         """The categories that `least` or more of these rows have."""
         spellings = grouped(column, rows, match_case)
         keys = sorted((key for key in spellings if spellings[key].total() >= least), key=_numbers_first)
@@ -163,17 +164,17 @@ class Categories:
     def width(self) -> int:
         return len(self.spellings)
 
-    def read(self, column: Column) -> Any:
+    def read(self, column: Column) -> Integers:
         """Each cell's place among the labels, or -1."""
         places = {cells.category_key(label, self.match_case): place for place, label in enumerate(self.labels)}
         texts, codes = column.distinct
         return np.array([places.get(cells.category_key(text, self.match_case), -1) for text in texts], np.int32)[codes]
 
-    def encode(self, values: Any, out: Any) -> None:
+    def encode(self, values: Integers, out: Floats) -> None:
         known = np.flatnonzero(values >= 0)
         out[known, values[known]] = 1
 
-    def doubts(self, column: Column, values: Any) -> list[str]:
+    def doubts(self, column: Column, values: Integers) -> list[str]:
         texts, codes = column.distinct
         unknown = (values < 0) & np.array([bool(cells.category_key(text)) for text in texts])[codes]
         if not unknown.any():
@@ -186,7 +187,7 @@ Encoding = Numbers | Categories
 KINDS: dict[str, type[Encoding]] = {"numbers": Numbers, "dates": Dates, "categories": Categories}
 
 
-def grouped(column: Column, rows: Any, match_case: bool) -> dict[str, Counter[str]]:
+def grouped(column: Column, rows: Integers | slice, match_case: bool) -> dict[str, Counter[str]]:
     """For each category in these rows, how often it is spelled in each way."""
     texts, codes = column.distinct
     groups: dict[str, Counter[str]] = {}
@@ -196,7 +197,7 @@ def grouped(column: Column, rows: Any, match_case: bool) -> dict[str, Counter[st
     return groups
 
 
-def encoded(encodings: list[Encoding], values: list[Any], rows: Any, dtype: Any) -> Any:
+def encoded(encodings: list[Encoding], values: list[np.ndarray], rows: Integers, dtype: DTypeLike) -> Floats:
     """The network's inputs for some rows, from what each encoding has read."""
     x, start = np.zeros((len(rows), sum(encoding.width for encoding in encodings)), dtype), 0
     for encoding, column in zip(encodings, values):
@@ -210,6 +211,6 @@ def _numbers_first(key: str) -> tuple[float, str]:
     return number[0] if number else np.inf, key
 
 
-def _require(condition: Any, fault: str) -> None:
+def _require(condition: object, fault: str) -> None:
     if not condition:
         raise ValueError(f"a column has {fault}")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from nn.protocols import Floats, Integers, Mask
 from nn.tables import cells
 from nn.tables.encodings import Categories, Dates, Encoding, Numbers, grouped
 from nn.tables.table import Column, Quantities, counted, listed, quoted, rows_named
@@ -22,12 +23,12 @@ class Finding(NamedTuple):
     """A column's encoding and the values that it read, or None if it is left out; and the reason, for the report."""
 
     encoding: Encoding | None
-    values: Any
+    values: np.ndarray
     text: str
 
 
 def _left_out(why: str) -> Finding:
-    return Finding(None, None, why)
+    return Finding(None, np.empty(0), why)
 
 
 def _mostly(column: Column, quantities: Quantities) -> bool:
@@ -41,7 +42,7 @@ def _mostly(column: Column, quantities: Quantities) -> bool:
     return words <= 3 or len(strays) < len(values) / 10
 
 
-def check_extremes(column: Column, values: Any) -> str:
+def check_extremes(column: Column, values: Floats) -> str:
     """A remark on the numbers that dwarf the rest, and an error if the last is their sum, whatever its label says."""
     known = np.flatnonzero(~np.isnan(values))
     if len(known) < 3:
@@ -77,7 +78,7 @@ def dates_in(column: Column) -> dict[str, Quantities]:
 
 
 def as_input(
-    column: Column, rows: Any, *, keep: bool, categorical: bool, match_case: bool, to_unit_range: bool = False
+    column: Column, rows: Integers, *, keep: bool, categorical: bool, match_case: bool, to_unit_range: bool = False
 ) -> Finding:
     """How to use a column as an input, fitted on the training `rows`. `keep` says that it is no identifier."""
     name = quoted(column.name)
@@ -98,18 +99,18 @@ def as_input(
     return _as_categories(column, rows, keep or categorical, match_case)
 
 
-def _uninformative(values: Any) -> str:
+def _uninformative(values: Floats) -> str:
     known = values[~np.isnan(values)]
     if not len(known):
         return "empty in the training rows"
     return "the same in every training row" if len(known) == len(values) and not np.ptp(known) else ""
 
 
-def _blanks(blank: Any) -> str:
+def _blanks(blank: Mask) -> str:
     return f"; {counted(blank.sum(), 'blank')} filled with the median" if blank.any() else ""
 
 
-def _as_dates(column: Column, readings: dict[str, Quantities], rows: Any) -> Finding:
+def _as_dates(column: Column, readings: dict[str, Quantities], rows: Integers) -> Finding:
     if len(readings) > 1:
         return _left_out(f"dates such as {quoted(column.sample()[0])} could start with day or month; write 2024-12-31")
     [(order, dates)] = readings.items()
@@ -121,7 +122,7 @@ def _as_dates(column: Column, readings: dict[str, Quantities], rows: Any) -> Fin
     return Finding(encoding, values, f"dates ({'-'.join(order)}){cycles}{_blanks(np.isnan(values))}")
 
 
-def _as_categories(column: Column, rows: Any, keep: bool, match_case: bool) -> Finding:
+def _as_categories(column: Column, rows: Integers, keep: bool, match_case: bool) -> Finding:
     once = np.count_nonzero(np.bincount(column.distinct[1][rows]) == 1)
     if not keep and once > max(len(rows) / 2, _FEW):  # plain enough to spare comparing a million spellings
         return _left_out(_MOSTLY_DIFFERENT)

@@ -10,9 +10,10 @@ import numpy as np
 import autodiff as ad
 from nn.choices import count
 from nn.mlp import MLP
+from nn.protocols import Floats, Integers
 from nn.tables.encodings import KINDS, Categories, Encoding, Numbers, encoded
 from nn.tables.inference import check_oldest_first
-from nn.tables.reading import as_table
+from nn.tables.reading import Source, as_table
 from nn.tables.table import Table, listed
 
 MAX_STEPS_AHEAD = 100_000
@@ -22,11 +23,11 @@ _CELLS_AT_ONCE = 4_000_000
 class Inputs(NamedTuple):
     """What each input's encoding read from a new table, and what a user should know about it."""
 
-    values: list[Any]
+    values: list[np.ndarray]
     doubts: list[str]
 
 
-def windows(values: Any, target: Numbers, length: int) -> Any:
+def windows(values: Floats, target: Numbers, length: int) -> Floats:
     """For each place in a series, and for the one after its end: the `length` scaled values before it.
 
     A gap repeats the value before it, and is nan where there is none.
@@ -69,10 +70,10 @@ class TableModel:
         if not (fits.get(self.task) and texts and self.decimal in (None, ".", ",") and type(self.has_header) is bool):
             raise ValueError("the description of the table does not fit the network")
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> dict[str, object]:
         """All but the network, as plain data for JSON."""
 
-        def plain(encoding: Encoding) -> dict[str, Any]:
+        def plain(encoding: Encoding) -> dict[str, object]:
             return {"kind": type(encoding).__name__.lower(), **asdict(encoding)}
 
         rest = {name: value for name, value in vars(self).items() if name != "network"}
@@ -105,24 +106,24 @@ class TableModel:
         """The labels, in the order of the columns of `probabilities`."""
         return self.target.labels if isinstance(self.target, Categories) else []
 
-    def predict(self, table: Any) -> Any:
+    def predict(self, table: Source) -> np.ndarray:
         """For each row: a label, a number in the target's units, or an autoencoder's rebuilt row.
 
         In a series each row is predicted from those before it, and the first, which have too few, get nan.
         """
         return self.decode(self.outputs(self.read(table).values))
 
-    def probabilities(self, table: Any) -> Any:
+    def probabilities(self, table: Source) -> Floats:
         """For each row, the probability of each of the `classes`."""
         self._require("classification", "probabilities")
         return self.outputs(self.read(table).values)
 
-    def compress(self, table: Any) -> Any:
+    def compress(self, table: Source) -> Floats:
         """For each row, the values of an autoencoder's middle layer."""
         self._require("autoencoder", "compress")
         return self.outputs(self.read(table).values, layer=self.code_layer)
 
-    def forecast(self, table: Any, steps: int = 1) -> Any:
+    def forecast(self, table: Source, steps: int = 1) -> Floats:
         """The next values of a series. Each forecast is fed back in for the one after it."""
         self._require("series", "forecast")
         [values], [target], length = self.read(table).values, self.numbers, self.network.sizes[0]
@@ -135,12 +136,12 @@ class TableModel:
             series.append(self.network.predict(series[-length:]).item())
         return target.decode(np.array(series[length:]))
 
-    def encode(self, table: Any) -> Any:
+    def encode(self, table: Source) -> Floats:
         """The rows as `network` takes them."""
         values = self.read(table).values
         return self.encoded(values, np.arange(len(values[0])))
 
-    def read(self, source: Any) -> Inputs:
+    def read(self, source: Source) -> Inputs:
         table, doubts = self._with_names(as_table(source, self.names).blanking(self.missing))
         columns = [table.find(name) for name in self.names]
         if absent := [name for name, column in zip(self.names, columns) if column is None]:
@@ -151,19 +152,19 @@ class TableModel:
         if self.task == "series":
             for column in table.columns:
                 check_oldest_first(column)
-        values = []
+        values: list[np.ndarray] = []
         for encoding, column in zip(self.inputs, filter(None, columns)):
             column = replace(column, decimal=column.decimal or self.decimal)
             values.append(encoding.read(column))
             doubts += encoding.doubts(column, values[-1]) if self.task != "series" else []
         return Inputs(values, doubts)
 
-    def encoded(self, values: list[Any], rows: Any) -> Any:
+    def encoded(self, values: list[np.ndarray], rows: Integers) -> Floats:
         if self.task == "series":
             return windows(values[0], self.numbers[0], self.network.sizes[0])[rows].astype(self.network.dtype)
         return encoded(self.inputs, values, rows, self.network.dtype)
 
-    def outputs(self, values: list[Any], rows: Any = None, layer: int = -1) -> Any:
+    def outputs(self, values: list[np.ndarray], rows: Integers | None = None, layer: int = -1) -> Floats:
         """What the network, or one `layer` of it, puts out. Rows go through in pieces, which bounds the memory."""
         rows = np.arange(len(values[0])) if rows is None else rows
         pieces = []
@@ -181,9 +182,9 @@ class TableModel:
     def code_layer(self) -> int:
         return len(self.network.layers) // 2 - 1
 
-    def decode(self, outputs: Any) -> Any:
+    def decode(self, outputs: Floats) -> np.ndarray:
         if self.classes:
-            return np.array(self.classes, object)[outputs.argmax(1)]
+            return np.take(np.array(self.classes, object), np.asarray(outputs.argmax(1)))
         decoded = np.column_stack([encoding.decode(column) for encoding, column in zip(self.numbers, outputs.T)])
         return decoded[:, 0] if self.target else decoded
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from nn.protocols import Floats, Integers, Mask
 from nn.tables import inference
 from nn.tables.cells import Unit
 from nn.tables.encodings import Encoding, Numbers, encoded
@@ -23,20 +24,20 @@ _ROWS_FOR_PCA = 50_000
 class Split(NamedTuple):
     """Places in the table. Encodings are fitted on the `training` rows, of which `validation` marks some."""
 
-    training: Any
-    validation: Any
-    test: Any
+    training: Integers
+    validation: Mask
+    test: Integers
 
 
 class Problem(NamedTuple):
     """`y` has the network's target for every row, unless that is its input. `score` takes the test rows' outputs."""
 
     inputs: list[Encoding]
-    values: list[Any]
+    values: list[np.ndarray]
     target: Encoding | None
-    y: Any
+    y: np.ndarray | None
     split: Split
-    score: Callable[[Any], Scores]
+    score: Callable[[Floats], Scores]
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Poser:
     categorical: list[Column]
     match_case: bool
     test_share: float
-    rng: Any
+    rng: np.random.Generator
     report: Report
 
     def classification(self, column: Column) -> Problem:
@@ -95,13 +96,13 @@ class Poser:
         mean = x.mean(0)
         axes = np.linalg.svd(x - mean, full_matrices=False).Vh[:size]
 
-        def score(rebuilt: Any) -> Scores:
+        def score(rebuilt: Floats) -> Scores:
             return {"mse": float(np.mean((rebuilt - test) ** 2))}
 
         self._baseline(f"PCA with {size} components", score((test - mean) @ axes.T @ axes + mean))
         return Problem(inputs, values, None, None, split, score)
 
-    def _amounts(self, column: Column) -> tuple[Any, Unit]:
+    def _amounts(self, column: Column) -> tuple[Floats, Unit]:
         y, _, unit = inference.as_amounts(column)
         if remark := inference.check_extremes(column, y):
             self.report.goal.append(remark.removeprefix("; "))
@@ -110,12 +111,12 @@ class Poser:
     def _baseline(self, name: str, scores: Scores) -> None:
         self.report.baseline_name, self.report.baseline = name, scores
 
-    def _usable(self, usable: Any, why_not: str) -> Any:
+    def _usable(self, usable: Mask, why_not: str) -> Integers:
         if not usable.all():
             self.report.rows_left_out.append(f"{rows_named(self.table.rows[~usable])}: {why_not}")
         return np.flatnonzero(usable)
 
-    def _split(self, rows: Any, classes: Any = None, in_order: bool = False) -> Split:
+    def _split(self, rows: Integers, classes: Integers | None = None, in_order: bool = False) -> Split:
         if len(rows) < FEWEST_ROWS:
             raise ValueError(
                 f"Only {len(rows)} of the rows can be used, which leaves none to spare for a test. "
@@ -140,7 +141,7 @@ class Poser:
         self.report.columns_left_out |= {column.name: "dropped as asked" for column in self.drop}
         return [column for column in self.table.columns if column is not target and column not in self.drop]
 
-    def _inputs(self, target: Column | None, split: Split) -> tuple[list[Encoding], list[Any]]:
+    def _inputs(self, target: Column | None, split: Split) -> tuple[list[Encoding], list[np.ndarray]]:
         inputs, values, candidates = [], [], self._candidates(target)
         for column in candidates:
             encoding, read, text = inference.as_input(
@@ -166,14 +167,14 @@ class Poser:
         return inputs, values
 
 
-def _of_amounts(inputs: list[Encoding], values: list[Any], target: Numbers, y: Any, split: Split) -> Problem:
-    def score(outputs: Any) -> Scores:
+def _of_amounts(inputs: list[Encoding], values: list[np.ndarray], target: Numbers, y: Floats, split: Split) -> Problem:
+    def score(outputs: Floats) -> Scores:
         return errors(target.decode(outputs[:, 0]), y[split.test])
 
     return Problem(inputs, values, target, target.scaled(y).astype(np.float32), split, score)
 
 
-def _interleaved(classes: Any) -> Any:
+def _interleaved(classes: Integers) -> Integers:
     """An order that starts with a row of each class, and then keeps the classes' shares along its whole length."""
     counts, by_class = np.bincount(classes), np.argsort(classes, kind="stable")
     ranks = np.arange(len(classes)) - np.repeat(np.cumsum(counts) - counts, counts)

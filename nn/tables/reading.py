@@ -8,14 +8,17 @@ import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import autodiff as ad
+from autodiff.files import File
 from nn.extras import optional
+from nn.protocols import Integers
 from nn.tables import cells
-from nn.tables.table import TEXT, Table, quoted, rows_named
+from nn.tables.table import TEXT, Columns, Table, Texts, quoted, rows_named
+
+Source = File | Columns | Table
 
 MAX_COLUMNS = 20_000
 _TOP_ROWS = 50  # how far down the header may be
@@ -27,7 +30,7 @@ _NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensi
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: File,
     *,
     separator: str | None = None,
     decimal: str | None = None,
@@ -79,13 +82,13 @@ def read_table(
     return table
 
 
-def as_table(source: Any, expected: Sequence[str]) -> Table:
+def as_table(source: Source, expected: Sequence[str]) -> Table:
     if isinstance(source, str | os.PathLike):
         return read_table(source, expected=expected)
     return source if isinstance(source, Table) else Table.of(source)
 
 
-def _cells(path: Path, separator: str | None, encoding: str) -> list[Any]:
+def _cells(path: Path, separator: str | None, encoding: str) -> list[Texts]:
     """Every cell of the file, as one array of text for each column."""
     duckdb = optional("duckdb", "tables")
     given = [] if separator is None else [{"tab": "\t", "blanks": "\t"}.get(separator, separator)]
@@ -98,7 +101,7 @@ def _cells(path: Path, separator: str | None, encoding: str) -> list[Any]:
             rows = database.execute(query, [glob.escape(str(copy)), *given])
             if len(rows.description) > MAX_COLUMNS:
                 raise ad.LimitError(f"{path} has more than {MAX_COLUMNS:,} columns, the limit. Keep fewer.")
-            pieces: list[list[Any]] = [[np.empty(0, TEXT)] for _ in rows.description]
+            pieces: list[list[Texts]] = [[np.empty(0, TEXT)] for _ in rows.description]
             while chunk := rows.fetchmany(10_000):
                 for column, texts in zip(pieces, zip(*chunk)):
                     column.append(
@@ -138,7 +141,7 @@ def _copy_as_utf8(path: Path, copy: Path, encoding: str, split_at_blanks: bool) 
 
 
 def _start(
-    top: list[list[str]], grid: list[Any], used: Any, expected: Sequence[str], header: bool | None
+    top: list[list[str]], grid: list[Texts], used: Integers, expected: Sequence[str], header: bool | None
 ) -> tuple[int, bool]:
     """Which of the `top` rows starts the table, and whether it is a header."""
     sizes = [sum(map(bool, row)) for row in top]
@@ -152,7 +155,7 @@ def _start(
     return next(i for i, row in enumerate(top) if i == first or any(map(cells.is_quantity, row))), False
 
 
-def _names_columns(row: list[str], below: list[Any]) -> bool:
+def _names_columns(row: list[str], below: list[Texts]) -> bool:
     """Whether the row has a word that cannot be one of its column's values."""
     all_words = not any(map(cells.is_quantity, row))
     for word, column in zip(row, below):
@@ -163,7 +166,7 @@ def _names_columns(row: list[str], below: list[Any]) -> bool:
     return False
 
 
-def _is_footer(grid: list[Any], index: int) -> bool:
+def _is_footer(grid: list[Texts], index: int) -> bool:
     """Whether the row starts with a text that is found nowhere else, and that stands alone or names a total."""
     column, *others = (column for column in grid if column[index])
     label = column[index]
@@ -179,7 +182,7 @@ def _true_separator(top: list[list[str]]) -> str | None:
     return next((separator for separator in ";\t|" if all(separator in line for line in full)), None)
 
 
-def _check_one_column(column: Any) -> None:
+def _check_one_column(column: Texts) -> None:
     """DuckDB gives whole lines when it cannot split them."""
     lines = [line for line in column[:_TOP_ROWS].tolist() if line]
     quotes = np.flatnonzero(np.strings.find(column, '"') >= 0)
@@ -197,7 +200,7 @@ def _check_one_column(column: Any) -> None:
         )
 
 
-def _within_header(names: list[str], grid: list[Any], rows: Any) -> list[Any]:
+def _within_header(names: list[str], grid: list[Texts], rows: Integers) -> list[Texts]:
     """The columns up to the header's end. Cells past it mean that a row's values may have slipped sideways."""
     width = max(place for place, name in enumerate(names, 1) if name)
     for column in grid[width:]:

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from nn.history import History
+from nn.protocols import Floats, Integers
 from nn.tables.table import counted, listed
 
 Scores = dict[str, float | None]
 
 
-def accuracy(predicted: Any, actual: Any) -> Scores:
+def accuracy(predicted: Integers | np.integer, actual: Integers) -> Scores:
     return {"accuracy": float(np.mean(predicted == actual))}
 
 
-def errors(predicted: Any, actual: Any) -> Scores:
+def errors(predicted: Floats | float, actual: Floats) -> Scores:
     """R² is None where the actual values are all the same."""
     mse = float(np.mean((predicted - actual) ** 2))
     r2 = 1 - mse / float(actual.var()) if actual.var() else None

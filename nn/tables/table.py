@@ -7,13 +7,21 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, SupportsIndex
 
 import numpy as np
 
+from nn.protocols import Floats, Integers, Mask
 from nn.tables import cells
 
 TEXT = np.dtypes.StringDType()
+Texts = np.ndarray  # of that dtype, which NumPy's own annotations lose track of
+
+
+class Columns(Protocol):
+    """A dict of columns, or a data frame."""
+
+    def items(self) -> Iterable[tuple[object, Any]]: ...
 
 
 def quoted(text: str) -> str:
@@ -21,7 +29,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def listed(items: Iterable[Any], most: int = 8) -> str:
+def listed(items: Iterable[object], most: int = 8) -> str:
     """The first few items, and how many more there are."""
     items = list(items)
     shown = ", ".join(quoted(item) if isinstance(item, str) else str(item) for item in items[:most])
@@ -32,15 +40,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def rows_named(rows: Any) -> str:
+def rows_named(rows: Integers) -> str:
     return f"row{'' if len(rows) == 1 else 's'} {listed(rows.tolist(), 5)}"
 
 
 class Quantities(NamedTuple):
     """A column read as numbers or dates. `values` is nan at the blanks, and at the `strays` that hold other text."""
 
-    values: Any
-    strays: Any
+    values: Floats
+    strays: Mask
     unit: cells.Unit = cells.NO_UNIT
 
 
@@ -49,12 +57,12 @@ class Column:
     """`rows` has each cell's row number in the file. `decimal` is the decimal mark, or None if nothing shows it."""
 
     name: str
-    texts: Any
-    rows: Any
+    texts: Texts
+    rows: Integers
     decimal: str | None = None
 
     @cached_property
-    def distinct(self) -> tuple[list[str], Any]:
+    def distinct(self) -> tuple[list[str], Integers]:
         """The different texts, and each cell's place among them."""
         places: dict[str, int] = {}
         codes = np.fromiter((places.setdefault(text, len(places)) for text in self.texts), np.int32, len(self.texts))
@@ -65,7 +73,7 @@ class Column:
         filled = np.flatnonzero(self.texts != "")
         return self.texts[filled[:: max(1, len(filled) // size)]].tolist()  # type: ignore[no-any-return]
 
-    def cell(self, index: Any) -> str:
+    def cell(self, index: SupportsIndex) -> str:
         return f"Column {quoted(self.name)} has {quoted(self.texts[index])} in row {self.rows[index]}"
 
     def numbers(self, unit: cells.Unit | None = None) -> Quantities:
@@ -85,7 +93,7 @@ class Column:
     def dates(self, order: str) -> Quantities:
         return self._spread([cells.days(text, order) for text in self.distinct[0]])
 
-    def _plain_numbers(self) -> Any:
+    def _plain_numbers(self) -> Floats | None:
         """The usual column, of bare numbers and empty cells, without a step of Python for each cell."""
         texts = self.texts
         if self.decimal == ",":
@@ -104,7 +112,7 @@ class Column:
         strays = [value is None and not cells.is_blank(text) for text, value in zip(texts, values)]
         return Quantities(np.array(values, float)[codes], np.array(strays, bool)[codes], unit)
 
-    def checked(self, quantities: Quantities, kind: str, other_fix: str = "") -> Any:
+    def checked(self, quantities: Quantities, kind: str, other_fix: str = "") -> Floats:
         """The values, once it is sure that no cell is misread or passed over."""
         if len(strays := np.flatnonzero(quantities.strays)):
             unit = "".join(quantities.unit).strip()
@@ -135,7 +143,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, source: Any) -> Table:
+    def of(cls, source: Columns) -> Table:
         """The table in a dict of columns or a data frame. Its rows count from 1."""
         if not hasattr(source, "items"):
             raise TypeError(
@@ -151,14 +159,14 @@ class Table:
         return cls.named(names, texts, np.arange(len(texts[0])) + 1)
 
     @classmethod
-    def named(cls, names: Sequence[str], texts: Sequence[Any], rows: Any, decimal: str | None = None) -> Table:
+    def named(cls, names: Sequence[str], texts: Sequence[Texts], rows: Integers, decimal: str | None = None) -> Table:
         """A table in which each column has a name of its own, and its decimal mark if any cells show it."""
         columns: dict[str, Column] = {}
-        for place, (name, column) in enumerate(zip(names, texts), 1):
+        for place, (name, entries) in enumerate(zip(names, texts), 1):
             name = " ".join(name.split()) or f"column{place}"
             while name in columns:
                 name += f" ({place})"
-            columns[name] = Column(name, column, rows, decimal)
+            columns[name] = Column(name, entries, rows, decimal)
         if decimal is None:
             leanings = [cells.leaning_to_commas(column.sample()) for column in columns.values()]
             marks = {1: ",", -1: ".", 0: None}
@@ -172,7 +180,7 @@ class Table:
         return [column.name for column in self.columns]
 
     @property
-    def rows(self) -> Any:
+    def rows(self) -> Integers:
         return self.columns[0].rows
 
     @cached_property

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from nn.choices import amount, count, named
 from nn.history import History
 from nn.mlp import MLP, checked_sizes
 from nn.optimizers import Adam
+from nn.protocols import Floats, Integers
 from nn.tables.inference import task_for
 from nn.tables.model import TableModel
 from nn.tables.problems import Poser, Problem
-from nn.tables.reading import as_table
+from nn.tables.reading import Source, as_table
 from nn.tables.report import Report
 from nn.tables.table import quoted
 from nn.training import fit
@@ -26,7 +26,7 @@ MAX_ENCODED_CELLS = 2_000_000_000
 
 
 def train(
-    table: Any,
+    table: Source,
     target: str | int | None = None,
     *,
     task: str | None = None,
@@ -135,7 +135,7 @@ def _fit(
     training, held, _ = problem.split
     rows = len(training)
 
-    def samples(places: Any) -> tuple[Any, Any]:
+    def samples(places: Integers) -> tuple[Floats, np.ndarray]:
         x = model.encoded(problem.values, places)
         return x, x if problem.y is None else problem.y[places]
 

@@ -6,7 +6,9 @@ import csv
 import itertools
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TextIO
+
+import numpy as np
 
 from nn.tables.model import TableModel
 from nn.tables.table import Table
@@ -23,7 +25,9 @@ def as_text(cell: str) -> str:
     return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED_NUMBER.fullmatch(cell) else cell
 
 
-def write_predictions(model: TableModel, table: Table, out: Any, probabilities: bool, ahead: int | None) -> list[str]:
+def write_predictions(
+    model: TableModel, table: Table, out: TextIO, probabilities: bool, ahead: int | None
+) -> list[str]:
     """Write the table with the predictions as its last columns. Returns the doubts about its rows."""
     if probabilities and not model.classes:
         raise ValueError(f"This model's task is {model.task}, which has no probabilities. Leave out --probabilities.")
@@ -42,7 +46,7 @@ def write_predictions(model: TableModel, table: Table, out: Any, probabilities: 
         added += [(f"rebuilt {e.name}", map(e.written, column)) for e, column in zip(model.numbers, predicted.T)]
     else:
         if model.task == "series":
-            predicted = itertools.chain(predicted, model.forecast(table, 1 if ahead is None else ahead))
+            predicted = np.concatenate([predicted, model.forecast(table, 1 if ahead is None else ahead)])
         texts = predicted if model.classes else map(model.numbers[0].written, predicted)
         added.append((f"predicted {model.target.name}", texts))
 

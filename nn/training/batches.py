@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from nn.protocols import Integers
 from nn.training.samples import Samples
 
 _VALIDATION_BATCH = 1024
@@ -20,7 +22,7 @@ class Batches(NamedTuple):
     total: int
     training: bool
 
-    def of(self, order: Any) -> Any:
+    def of(self, order: Integers) -> Integers:
         return order[:, self.start : self.start + self.repeats * self.size].reshape(-1, self.repeats, self.size)
 
 
@@ -31,7 +33,7 @@ def _cut(total: int, size: int, training: bool) -> list[Batches]:
     return [batches for batches in both if batches.repeats and batches.size]
 
 
-def _in_order(epochs: int, rows: int) -> Any:
+def _in_order(epochs: int, rows: int) -> Integers:
     return np.broadcast_to(np.arange(rows), (epochs, rows))
 
 
@@ -41,7 +43,9 @@ class Batching:
     What is drawn for an epoch does not depend on how many epochs are drawn at a time.
     """
 
-    def __init__(self, training: Samples, validation: Samples | None, size: int, shuffle: bool, seed: Any) -> None:
+    def __init__(
+        self, training: Samples, validation: Samples | None, size: int, shuffle: bool, seed: Sequence[int] | int | None
+    ) -> None:
         self.training, self.validation = training, validation
         self.stages = _cut(len(training.x), size, training=True)
         self.steps = sum(batches.repeats for batches in self.stages)  # in an epoch
@@ -52,7 +56,7 @@ class Batching:
         self._shuffles = shuffle and self.steps > 1
         self._shuffler, self._seeder = np.random.default_rng(seed).spawn(2)
 
-    def draw(self, epochs: int, with_seeds: bool) -> list[dict[str, Any]]:
+    def draw(self, epochs: int, with_seeds: bool) -> list[dict[str, Integers]]:
         """For each stage, arrays of shape (epochs, repeats, ...): `rows`, unless a batch has them all, and `seed`."""
         order = _in_order(epochs, len(self.training.x))
         if self._shuffles:

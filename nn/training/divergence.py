@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 import autodiff as ad
 from nn.history import DivergenceError, History
 from nn.losses import sse
+from nn.protocols import Floats
 from nn.training.epochs import Block, Epochs
 
 # How many times worse than untrained the loss may be: in passing, and when the run ends.
@@ -22,7 +23,7 @@ class DivergenceWatch:
         self.lowest = np.inf
         self.scale: float | None = None
 
-    def first_blow_up(self, block: Block, losses: Any) -> int | None:
+    def first_blow_up(self, block: Block, losses: Floats) -> int | None:
         """The first of a block's epochs whose loss is out of all proportion."""
         if losses[0] < self.lowest:
             self.lowest, self.usable = losses[0], block.start
@@ -80,5 +81,5 @@ class DivergenceWatch:
         count, size = self.epochs.batching.stages[0].repeats, self.epochs.batching.stages[0].size
         spaced = np.linspace(0, len(x) - 1, min(batches, count) * size, dtype=int).reshape(-1, size)
         with ad.no_grad(), np.errstate(all="ignore"):
-            losses = [scores["loss"](model(x[rows]), y[rows]).item() for rows in spaced]
+            losses = [np.asarray(ad.peek(scores["loss"](model(x[rows]), y[rows]))).item() for rows in spaced]
         return float(sum(losses) / len(losses) * (len(x) / size if self._summed else 1))

@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import autodiff as ad
 from nn.choices import amount
-from nn.losses import METRICS, Loss, sse
+from nn.losses import METRICS, sse
 from nn.mlp import MLP, Layer
 from nn.optimizers import SGD, Adam, Optimizer
+from nn.protocols import Floats, Loss, Model, Rows, Variable
 from nn.training.batches import Batching
 from nn.training.schedules import Schedule, is_formula
-from nn.training.step import descend
+from nn.training.step import Updates, descend
+
+Outcome = tuple[list[Variable], Updates]  # a batch's scores, and what it changes
+Checkpoint = dict[Variable, Floats | float]
 
 
 class Learner(NamedTuple):
     """A model, its optimizer, and its `scores`: the "loss", and perhaps a "metric"."""
 
-    model: Any
+    model: Model
     optimizer: Optimizer
     scores: dict[str, Loss]
 
-    def train(self, x: Any, y: Any, seed: Any = None, lr: Any = None) -> Any:
+    def train(self, x: Rows, y: Rows, seed: Rows | None = None, lr: Rows | None = None) -> Outcome:
         loss, *metrics = self.scores.values()
         output, error, updates = descend(self.model, loss, self.optimizer, x, y, seed, lr)
         return [error, *(ad.reshape(metric(output, y), ()) for metric in metrics)], updates
 
-    def validate(self, x: Any, y: Any) -> Any:
+    def validate(self, x: Rows, y: Rows) -> Outcome:
         output = self.model(x)
         return [ad.reshape(score(output, y), ()) for score in self.scores.values()], {}
 
@@ -46,8 +50,8 @@ class Learner(NamedTuple):
 class Block(NamedTuple):
     """Some epochs' random choices and the state they start from, which is enough to run them again."""
 
-    start: dict[Any, Any]
-    streams: list[dict[str, Any]]
+    start: Checkpoint
+    streams: list[dict[str, np.ndarray]]
 
 
 class Epochs:
@@ -57,18 +61,18 @@ class Epochs:
         # Any other schedule may set, or read, what the steps use. It is called just before its epoch.
         self._plans_ahead = schedule is None or is_formula(schedule)
         self._is_all_ours = learner.is_all_ours() and self._plans_ahead
-        self._loop: Any = None
-        self._loop_is_for: Any = None
+        self._loop: ad.Loop | None = None
+        self._loop_is_for: list[list[str]] = []
 
     @property
     def can_run_ahead(self) -> bool:
         """Whether a block may have several epochs, and so be run again. Code that could not be traced may not."""
-        return self._is_all_ours or (self._plans_ahead and self._loop.backend != "eager")
+        return self._is_all_ours or (self._plans_ahead and self._loop is not None and self._loop.backend != "eager")
 
-    def checkpoint(self) -> dict[Any, Any]:
+    def checkpoint(self) -> Checkpoint:
         return {node: ad.value_of(node) for node in (*self._state, *self.learner.optimizer.memory.values())}
 
-    def restore(self, checkpoint: dict[Any, Any]) -> None:
+    def restore(self, checkpoint: Checkpoint) -> None:
         """What the optimizer has only since begun to remember goes back to zero."""
         later = [node for node in self.learner.optimizer.memory.values() if node not in checkpoint]
         ad.assign_all(checkpoint | {node: np.zeros(node.shape, node.dtype) for node in later})
@@ -84,13 +88,14 @@ class Epochs:
                     stream["lr"] = rates.repeat(batches.repeats, axis=1)
         return Block(self.checkpoint(), streams)
 
-    def run(self, block: Block, count: int) -> dict[str, Any]:
+    def run(self, block: Block, count: int) -> dict[str, Floats]:
         """Run the block's first `count` epochs from its start, and return each score's curve."""
-        if (names := list(map(list, block.streams))) != self._loop_is_for:  # a schedule may switch dropout on
+        names = list(map(list, block.streams))
+        if self._loop is None or names != self._loop_is_for:  # a schedule may switch dropout on
             self._loop, self._loop_is_for = self._new_loop(block), names
         self.restore(block.start)
         found = self._loop.run(count, [[x[:count] for x in stream.values()] for stream in block.streams])
-        curves: dict[str, Any] = {}
+        curves: dict[str, Floats] = {}
         for batches, outputs in zip(self.batching.stages, found):
             for (name, score), by_batch in zip(self.learner.scores.items(), outputs):
                 name = name if batches.training else f"validation_{name}"
@@ -99,7 +104,7 @@ class Epochs:
                     curves[name] = curves.get(name, 0) + by_batch.sum(1, float) * share
         return curves
 
-    def _new_loop(self, block: Block) -> Any:
+    def _new_loop(self, block: Block) -> ad.Loop:
         batching = self.batching
         stages = [
             (_stage(self.learner, batches.training, list(stream)), batches.repeats)
@@ -109,11 +114,11 @@ class Epochs:
         return ad.Loop(stages, shared, self.backend, deterministic=self._is_all_ours)
 
 
-def _stage(learner: Learner, training: bool, names: list[str]) -> Callable[..., Any]:
+def _stage(learner: Learner, training: bool, names: list[str]) -> Callable[..., Outcome]:
     """One batch's work, as a function of all the samples and of one item from each of the streams in `names`."""
-    step: Any = learner.train if training else learner.validate
+    step: Callable[..., Outcome] = learner.train if training else learner.validate
 
-    def stage(x: Any, y: Any, held_x: Any, held_y: Any, *items: Any) -> Any:
+    def stage(x: Rows, y: Rows, held_x: Rows, held_y: Rows, *items: Rows) -> Outcome:
         given = dict(zip(names, items))
         x, y = (x, y) if training else (held_x, held_y)
         if (rows := given.pop("rows", None)) is not None:

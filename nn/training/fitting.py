@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nn.choices import count, named
 from nn.history import History
-from nn.losses import METRICS, Loss, loss_function
+from nn.losses import METRICS, loss_function
 from nn.optimizers import Optimizer
+from nn.protocols import Loss, Model
 from nn.training.batches import Batching
 from nn.training.epochs import Epochs, Learner
 from nn.training.progress import Progress
@@ -24,9 +24,9 @@ _WEIGHTS_WORTH_A_STEP = 30_000  # each that many make a NumPy step slower by as 
 
 
 def fit(
-    model: Any,
-    x: Any,
-    y: Any,
+    model: Model,
+    x: ArrayLike,
+    y: ArrayLike,
     loss: str | Loss = "mse",
     optimizer: Optimizer | None = None,
     epochs: int = 100,
@@ -36,7 +36,7 @@ def fit(
     progress: bool | None = None,
     *,
     metric: str | Loss | None = None,
-    validation: float | tuple[Any, Any] | None = None,
+    validation: float | tuple[ArrayLike, ArrayLike] | None = None,
     target_loss: float | None = None,
     plateau: int | None = None,
     early_stopping: int | None = None,

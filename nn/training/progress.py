@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _PATIENCE_SECONDS = 1.0
 
@@ -15,7 +18,7 @@ class Progress:
         self.shown = watched if wanted is None else wanted
         self.due = time.perf_counter() + (0 if wanted else _PATIENCE_SECONDS)
         self.epochs = epochs
-        self.bar: Any = None
+        self.bar: tqdm | None = None
 
     def update(self, done: int, loss: float) -> None:
         if not self.shown or time.perf_counter() < self.due:

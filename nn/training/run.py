@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from nn.history import DivergenceError, History
+from nn.protocols import Floats
 from nn.training.divergence import DivergenceWatch
 from nn.training.epochs import Block, Epochs
 from nn.training.progress import Progress
@@ -25,7 +25,7 @@ class Run:
         self.history = History()
         self._watch = DivergenceWatch(epochs, self.history)
         self._lowest = np.inf  # validation loss
-        self._back_to_best: Callable[[], Any] = lambda: None
+        self._back_to_best: Callable[[], object] = lambda: None
 
     def train(self, total: int, progress: Progress) -> History:
         history, length = self.history, 1
@@ -69,7 +69,7 @@ class Run:
         if blow_up is not None and not fired:
             self._watch.fail(first + blow_up + 1, curves["loss"][blow_up])
 
-    def _note_best(self, block: Block, first: int, losses: Any, length: int) -> None:
+    def _note_best(self, block: Block, first: int, losses: Floats, length: int) -> None:
         best = int(np.argmin(np.nan_to_num(losses, nan=np.inf)))
         if not losses[best] < self._lowest:
             return

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
 from nn import losses
 from nn.choices import amount
+from nn.protocols import Loss, Model
 
 
 class Samples(NamedTuple):
-    x: Any
-    y: Any
+    x: np.ndarray
+    y: np.ndarray
 
 
-def checked_samples(x: Any, y: Any, model: Any, loss: losses.Loss) -> Samples:
+def checked_samples(x: ArrayLike, y: ArrayLike, model: Model, loss: Loss) -> Samples:
     x, y = (np.asarray(ad.peek(ad.as_data(numbers))) for numbers in (x, y))
     if x.ndim < 2 or y.ndim < 1 or len(x) != len(y) or not len(x):
         raise ad.ShapeError(
@@ -34,13 +36,13 @@ def checked_samples(x: Any, y: Any, model: Any, loss: losses.Loss) -> Samples:
     return Samples(x, np.ascontiguousarray(y))
 
 
-def _check_finite(name: str, numbers: Any) -> None:
+def _check_finite(name: str, numbers: np.ndarray) -> None:
     if numbers.size and not (np.isfinite(numbers.min()) and np.isfinite(numbers.max())):
         place = np.argwhere(~np.isfinite(numbers))[0].tolist()
         raise ValueError(f"The {name} have {numbers[tuple(place)]} at {place}. Fill it in, or leave that row out.")
 
 
-def hold_out(samples: Samples, share: float, rng: Any) -> tuple[Samples, Samples]:
+def hold_out(samples: Samples, share: float, rng: np.random.Generator) -> tuple[Samples, Samples]:
     """The samples to train on, in their order, and a random `share` to validate on."""
     rows = len(samples.x)
     if rows < 2:

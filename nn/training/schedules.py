@@ -7,7 +7,6 @@ import inspect
 import math
 from collections.abc import Callable
 from types import CodeType, FunctionType
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ _ARITHMETIC = (math, np, abs, float, int, len, max, min, pow, round)
 _REACHING_OUT = {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "IMPORT_NAME"}
 
 
-def is_formula(x: Any, depth: int = 4) -> bool:
+def is_formula(x: object, depth: int = 4) -> bool:
     """Whether a schedule surely does nothing but arithmetic on fixed numbers, so that it can be called ahead of time.
 
     >>> is_formula(lambda epoch: 0.9**epoch), is_formula(lambda epoch: print(epoch) or 1)

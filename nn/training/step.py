@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
-from nn.losses import Loss, loss_function
+from nn.losses import loss_function
 from nn.optimizers import Adam, Optimizer
+from nn.protocols import Loss, Model, Rows, Variable
+
+Updates = dict[Variable, Variable]
 
 
-def optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
+def optimizer_for(model: Model, optimizer: Optimizer | None) -> Optimizer:
     if optimizer is None:
         return Adam(model.parameters())
     if not isinstance(optimizer, Optimizer):
@@ -25,9 +28,12 @@ def optimizer_for(model: Any, optimizer: Optimizer | None) -> Optimizer:
     return optimizer
 
 
-def descend(model: Any, loss: Loss, optimizer: Optimizer, x: Any, y: Any, seed: Any, lr: Any = None) -> Any:
+def descend(
+    model: Model, loss: Loss, optimizer: Optimizer, x: Rows, y: Rows, seed: Rows | None, lr: Rows | None = None
+) -> tuple[ArrayLike, Variable, Updates]:
     """The output, the loss, and the new value of each node that the step changes."""
-    output = model(x) if seed is None else model(x, seed)
+    forward: Callable[..., ArrayLike] = model  # only some take a seed
+    output = forward(x) if seed is None else forward(x, seed)
     error = loss(output, y)
     if not isinstance(error, ad.Node) or error.size != 1:
         raise TypeError(
@@ -44,8 +50,13 @@ def descend(model: Any, loss: Loss, optimizer: Optimizer, x: Any, y: Any, seed: 
 
 
 def train_step(
-    model: Any, loss: str | Loss = "mse", optimizer: Optimizer | None = None, *, seed: int = 0, backend: str = "native"
-) -> Callable[[Any, Any], float]:
+    model: Model,
+    loss: str | Loss = "mse",
+    optimizer: Optimizer | None = None,
+    *,
+    seed: int = 0,
+    backend: str = "native",
+) -> Callable[[ArrayLike, ArrayLike], float]:
     """A compiled `step(x, y)` for a training loop of your own. It updates the model and returns the loss before that.
 
     `seed` is for dropout.
@@ -59,7 +70,7 @@ def train_step(
     optimizer.state()
     first_seed = np.random.default_rng(seed).integers(2**62)
 
-    def step(x: Any, y: Any) -> Any:
+    def step(x: Rows, y: Rows) -> tuple[Variable, Updates]:
         dropout_seed = ad.astype(optimizer.count, int) * 2**20 + first_seed if getattr(model, "dropout", 0) else None
         return descend(model, function, optimizer, x, y, dropout_seed)[1:]
 

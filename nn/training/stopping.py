@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from nn.choices import amount, count
+from nn.protocols import Floats
 
 
 class Patience:
@@ -16,7 +15,7 @@ class Patience:
         self.epochs, self.tolerance = epochs, tolerance
         self.lowest, self.waited = np.inf, 0
 
-    def fires_at(self, values: Any) -> int | None:
+    def fires_at(self, values: Floats) -> int | None:
         for i, value in enumerate(values.tolist()):
             if value + self.tolerance * abs(value) < self.lowest:
                 self.lowest, self.waited = value, 0
@@ -40,7 +39,7 @@ class StoppingRules:
     def any(self) -> bool:
         return self.target_loss is not None or bool(self.plateau or self.early)
 
-    def first_to_fire(self, curves: dict[str, Any]) -> tuple[int, str] | None:
+    def first_to_fire(self, curves: dict[str, Floats]) -> tuple[int, str] | None:
         """Given the next epochs' curves: the first of those epochs at which a rule fires, and the rule's name."""
         fired = {}
         if self.target_loss is not None:

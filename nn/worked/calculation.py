@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from nn.activations import Activation
 from nn.losses import loss_function
 from nn.mlp import Layer
 from nn.optimizers import SGD
+from nn.protocols import Floats
 
 _ROUNDING = 16 * np.finfo(float).eps
 
@@ -63,11 +64,11 @@ class Problem:
 
 class Solution(NamedTuple):
     passes: dict[int, Pass]  # by the number of steps taken: those that are worked in full, and the last
-    outputs: Any  # row n is for the weights after n steps
-    errors: Any
+    outputs: Floats  # row n is for the weights after n steps
+    errors: Floats
 
 
-def numbered(stem: str, values: Any) -> dict[str, float]:
+def numbered(stem: str, values: Floats | list[float]) -> dict[str, float]:
     """x1, x2 and so on; a lone one is just x."""
     return {f"{stem}{i if len(values) > 1 else ''}": float(value) for i, value in enumerate(values, 1)}
 
@@ -111,7 +112,7 @@ def solve(problem: Problem, layers: list[Layer], worked: int) -> Solution:
     return Solution(passes, np.array(outputs), np.array(errors))
 
 
-def _residue(sums: Any, sizes: Any) -> Any:
+def _residue(sums: Floats, sizes: Floats) -> Floats:
     """What rounding has left of sums that cancel, given the sizes of their terms; 0 for the others.
 
     By hand 0.1 + 0.2 - 0.3 is 0, and ReLU's slope there is 0. In floats it is 5.6e-17, with the slope 1.
@@ -119,7 +120,7 @@ def _residue(sums: Any, sizes: Any) -> Any:
     return np.where(abs(sums) < _ROUNDING * sizes, sums, 0)
 
 
-def _units(problem: Problem, layers: list[Layer], nets: list[Any], signals: list[Any]) -> list[list[Unit]]:
+def _units(problem: Problem, layers: list[Layer], nets: list[ad.Tensor], signals: list[ad.Tensor]) -> list[list[Unit]]:
     """wij comes from the i-th unit of the layer before, and goes to unit j, counting through the whole network."""
     numbers = itertools.count(1)
     senders = problem.inputs

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import itertools
 import re
-from typing import Any
 
 import autodiff as ad
 from autodiff.typesetting.terms import number_text
@@ -105,7 +104,7 @@ class _Canvas:
             self.arrow(end - across, start - across + 2 * along, **back)
 
 
-def diagram(problem: Problem, solution: Solution, answers: bool) -> Any:
+def diagram(problem: Problem, solution: Solution, answers: bool) -> ad.Picture:
     """The first step. Without `answers` it shows only what the question gives."""
     state = solution.passes[0]
     if len(state.weights) > MAX_WEIGHTS:

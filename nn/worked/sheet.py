@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
+from autodiff.files import File
 from autodiff.typesetting.blocks import Block, Figure
 from autodiff.typesetting.documents import Latex, Markdown, PlainText
 from nn.choices import amount, count, named
 from nn.losses import LOSSES, check_probabilities, loss_function
 from nn.mlp import MLP, Layer, check_standard, check_width
+from nn.protocols import Floats
 from nn.worked import wording
 from nn.worked.calculation import Problem, Solution, numbered, solve
 from nn.worked.diagram import diagram
@@ -24,8 +26,6 @@ from nn.worked.symbols import LatexSymbols, Symbols
 MAX_WEIGHTS = 1000
 MAX_STEPS = 100_000
 MAX_WEIGHT_CHANGES = 20_000  # that are written out in full
-
-File = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -45,12 +45,12 @@ class Sheet:
     answers: bool = True
 
     @property
-    def outputs(self) -> Any:
+    def outputs(self) -> Floats:
         """The network's outputs after 0, 1, 2, ... steps, one row each."""
         return self.solution.outputs
 
     @property
-    def errors(self) -> Any:
+    def errors(self) -> Floats:
         """E after 0, 1, 2, ... steps."""
         return self.solution.errors
 
@@ -66,7 +66,7 @@ class Sheet:
         """A passage for a document with amsmath (and graphicx, for a `picture`), or if `standalone` a whole one."""
         return Latex(LatexSymbols()).document(self._blocks(picture), standalone)
 
-    def draw(self, path: File | None = None) -> Any:
+    def draw(self, path: File | None = None) -> ad.Picture:
         """The network diagram of the first step, as an `ad.Picture`. It is also written to `path`, if there is one."""
         picture = diagram(self.problem, self.solution, self.answers)
         if path is not None:
@@ -107,8 +107,8 @@ class Sheet:
 
 def backprop_step(
     model: MLP,
-    x: Any,
-    target: Any,
+    x: ArrayLike,
+    target: ArrayLike,
     lr: float = 1.0,
     steps: int = 1,
     *,
@@ -163,7 +163,7 @@ def check_size(weights: int, steps: int = 1, worked: int = 1) -> None:
         raise ad.LimitError(f"{worked:,} steps are too many to write out. Work {most:,} or fewer in full.")
 
 
-def _one_sample(name: str, given: Any) -> Any:
+def _one_sample(name: str, given: ArrayLike) -> Floats:
     numbers = np.asarray(ad.peek(ad.as_data(given)), float)
     if numbers.ndim > 1 and numbers.size != numbers.shape[-1]:
         raise ad.ShapeError(f"The {name} has shape {numbers.shape}. Pass one sample, as a flat list.")
@@ -172,7 +172,7 @@ def _one_sample(name: str, given: Any) -> Any:
     return numbers.ravel()
 
 
-def _check_loss(loss: str, model: MLP, target: Any) -> None:
+def _check_loss(loss: str, model: MLP, target: Floats) -> None:
     suited = named("loss for a worked solution", loss, {"sse": None, "bce": "sigmoid", "cross_entropy": "softmax"})
     if suited is None:
         return
