@@ -9,9 +9,11 @@ import sys
 from types import FrameType, FunctionType, ModuleType
 
 OURS = frozenset({"autodiff", "nn"})
-LIBRARIES = frozenset(
-    {"numpy", "scipy", "pandas", "sklearn", "sympy", "mpmath", "matplotlib", "tqdm", *sys.stdlib_module_names}
-)
+LIBRARIES = sys.stdlib_module_names | {
+    *("numpy", "scipy", "sympy", "mpmath", "sklearn", "joblib"),
+    *("pandas", "polars", "pyarrow", "xarray", "dateutil", "pytz"),
+    *("matplotlib", "tqdm", "IPython", "pytest", "_pytest"),
+}
 
 
 def package_of(x: object) -> str:

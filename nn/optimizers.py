@@ -43,7 +43,15 @@ class Optimizer:
 
     @property
     def lr(self) -> float:
-        return float(self.rate.value)
+        try:
+            return float(self.rate.data)
+        except ad.TraceError as error:
+            # The trace has noted this very error, and will raise it whatever is raised here.
+            error.args = (
+                "optimizer.lr is a plain number, and a compiled step would keep its first value for ever.\n"
+                "In a rule, use the `lr` that the rule is given. Elsewhere use the node optimizer.rate.",
+            )
+            raise
 
     @lr.setter
     def lr(self, lr: float) -> None:
