@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 from autodiff.engine import old_pickles as _old_pickles  # noqa: F401
 from autodiff.engine import protocols as _dispatch
+from autodiff.engine import reading as _reading
 from autodiff.engine import stand_ins as _stand_ins  # noqa: F401
-from autodiff.engine.backward import gradients as gradients
+from autodiff.engine.anomaly import detect_anomaly as detect_anomaly
 from autodiff.engine.compositions import composition as composition
 from autodiff.engine.custom import custom_op as custom_op
-from autodiff.engine.modes import detect_anomaly as detect_anomaly
 from autodiff.engine.modes import group as group
 from autodiff.engine.modes import no_grad as no_grad
 from autodiff.engine.node import Node as Node
-from autodiff.engine.node import assign_all as assign_all
-from autodiff.engine.node import value_of as value_of
 from autodiff.engine.operands import as_data as as_data
 from autodiff.engine.operands import as_operand as as_operand
-from autodiff.engine.protocols import loses_gradient as loses_gradient
+from autodiff.engine.ownership import assign_all as assign_all
+from autodiff.engine.passes import gradients as gradients
+from autodiff.engine.reading import loses_gradient as loses_gradient
 from autodiff.engine.tensor import Tensor as Tensor
 from autodiff.engine.value import Value as Value
 from autodiff.errors import AnomalyError as AnomalyError
@@ -56,6 +56,7 @@ if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.explaining import formula as formula
     from autodiff.explaining import steps as steps
 
+value_of = _reading.numbers_of
 globals().update(_dispatch.public_functions())
 
 # Readers of the graph are imported on first use, which keeps `import autodiff` as quick as `import numpy`.

@@ -57,6 +57,7 @@ class LimitError(ValueError):
 
 
 _IN_PLACE_OF = {
+    "out": "Call it by its name in np, which does.",
     "dim": "NumPy calls it axis=.",
     "dims": "NumPy calls it axis=.",
     "keepdim": "NumPy calls it keepdims=.",
@@ -64,16 +65,11 @@ _IN_PLACE_OF = {
     "where": "Select the entries with np.where.",
     "initial": "Combine that number with the result.",
     "dtype": "Convert the operands, or the result, with .astype.",
-    "order": "Nodes hide their layout in memory, and have no fields.",
+    "order": "Leave it out; for Fortran's order use np.asfortranarray.",
 }
 
 
 def parameter_error(function: str, parameter: str) -> UnsupportedError:
-    if parameter == "out":
-        return UnsupportedError(
-            f"{function} with out=, as in `array += node`, writes into an array, which would drop the gradient.\n"
-            "Use the result instead: `array = array + node`."
-        )
     fix = _IN_PLACE_OF.get(parameter, "Write what it does with other functions, or wrap the call in ad.custom_op.")
     return UnsupportedError(f"{function} does not take {parameter}= on nodes.\n{fix}")
 
@@ -93,10 +89,16 @@ def broadcast_error(name: str, shapes: list[tuple[int, ...]]) -> ShapeError:
     )
 
 
-def assignment_error(action: str) -> UnsupportedError:
+TO_FILL = (
+    "To fill an array with nodes, make it with np.zeros_like(node) or np.zeros(n, like=node); inside a transform, "
+    "`import autodiff.numpy as np` lets np.zeros, np.empty and np.array take them."
+)
+
+
+def earlier_version_error() -> UnsupportedError:
     return UnsupportedError(
-        f"{action} would change numbers that the backward pass still needs.\n"
-        "Build a new array with np.where, np.stack or np.concatenate; to set a parameter, write x.data[i] = value."
+        "This array has been written into, and the gradient reached it as it was before, not as it is now.\n"
+        "Give the earlier numbers a name of their own: `x = before.copy()`, write into x, and ask for `before`."
     )
 
 
@@ -104,4 +106,12 @@ def new_leaf_error(kind: str, fix: str) -> UnsupportedError:
     return UnsupportedError(
         f"A {kind} takes plain numbers, and would cut a node off from its gradient.\n"
         f"{fix} To tell a node from plain numbers, test isinstance(x, ad.Node)."
+    )
+
+
+def written_parameter_error() -> UnsupportedError:
+    return UnsupportedError(
+        "This writes into a parameter, whose gradient would then belong to numbers that are gone.\n"
+        "To update it, write inside `with ad.no_grad():`. To compute with it, write into its .copy(); a sum can start "
+        "from np.zeros_like(x) or 0."
     )

@@ -5,6 +5,7 @@ A package is known by its name, never by where it is installed. Whatever is not 
 
 from __future__ import annotations
 
+import inspect
 import sys
 from types import FrameType, FunctionType, ModuleType
 
@@ -41,3 +42,15 @@ def users_frame() -> FrameType:
     while frame.f_back and not is_users(frame):
         frame = frame.f_back
     return frame
+
+
+def users_name_for(x: object) -> str | None:
+    """What the user's code that is running calls `x`."""
+    frame = users_frame()
+    scope, code = frame.f_locals, frame.f_code
+    found = next((name for name, held in scope.items() if held is x and name.isidentifier()), None)
+    if type(scope) is dict and code.co_flags & inspect.CO_OPTIMIZED:
+        # Before Python 3.13 this is a snapshot, which would keep the function's variables alive past a `del`.
+        for name in (*code.co_varnames, *code.co_cellvars):
+            scope.pop(name, None)
+    return found

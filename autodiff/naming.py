@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from autodiff.engine.node import Node
+from autodiff.engine.primitive import Function
 from autodiff.frames import users_frame
 
 _LONGEST_CONTAINER = 1000
@@ -17,11 +19,12 @@ def names_of(nodes: Iterable[Node]) -> dict[Node, str]:
     names = {node: str(node.label) for node in nodes if node.label is not None}
     unnamed = set(nodes) - set(names)
     for scope in users_scopes():
-        for name, node in variables_in(scope):
-            if node in unnamed:
-                names[node] = name
-                unnamed.remove(node)
-    return names
+        for name, x in variables_in(scope):
+            history = getattr(x, "history", None)
+            versions = [getattr(x, "latest", x), *(history.earlier if history else ())]
+            names.update(dict.fromkeys(found := unnamed.intersection(versions), name))
+            unnamed -= found
+    return names | {node: written for node in unnamed if (written := getattr(node, "written_as", None))}
 
 
 def variables_in(scope: dict[str, Any]) -> Iterator[tuple[str, Node]]:
@@ -45,3 +48,12 @@ def users_scopes() -> list[dict[str, Any]]:
     """The locals, then the globals, of the user's code that is calling us."""
     frame = users_frame()
     return [dict(frame.f_locals), frame.f_globals]
+
+
+def parameter_names(f: Function, count: int) -> list[str]:
+    try:
+        parameters = inspect.signature(f).parameters.values()
+    except (TypeError, ValueError):
+        return ["x"] * count
+    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return [*named, *["x"] * count][:count]

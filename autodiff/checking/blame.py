@@ -14,6 +14,7 @@ from autodiff.checking.report import GradientError, UncheckableError
 from autodiff.checking.subjects import Recorded, shape_advice
 from autodiff.engine.graph import ordered
 from autodiff.engine.node import Node, shape_of
+from autodiff.engine.versions import as_array
 from autodiff.ops.kinks import bend
 
 MAX_NODES = 500
@@ -24,6 +25,8 @@ def is_custom(node: Node) -> bool:
 
 
 def name_of(node: Any) -> str:
+    if node.label is None and getattr(node, "written_as", None):
+        return f"{node.primitive.name} (written into {node.written_as})"
     return str(node.primitive.name) + (f" (the node {node.label})" if node.label is not None else "")
 
 
@@ -33,7 +36,7 @@ def root_above(node: Node, outputs: Sequence[Any]) -> Any:
 
 def _tracked(node: Any) -> list[int]:
     """The positions of the operands that `node` hands a gradient to."""
-    operands = enumerate(node.operands)
+    operands = enumerate(node.operands[: 1 if node.primitive.passes_on else None])
     return [i for i, x in operands if isinstance(x, Node) and x.requires_grad and node.primitive.rules[i] is not None]
 
 
@@ -75,6 +78,6 @@ def blame(nodes: Sequence[Node], order: int = 1) -> tuple[Node, Survey] | None:
 
 
 def _alone(node: Any, order: int) -> Recorded:
-    operands = node.seen[1:]
+    operands = list(map(as_array, node.seen[1:]))
     point = Point(operands, [f"input{i}" for i in range(len(operands))], _tracked(node))
     return Recorded(lambda *args: node.primitive(*args, **node.params), point, order)

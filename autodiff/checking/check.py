@@ -55,7 +55,7 @@ def gradcheck(
             "Nothing was checked: the arguments hold no numbers that have a gradient.\n"
             "Pass the point after the function, as in gradcheck(f, x), with at least one entry."
         )
-    with changed_mode(no_grad=False, differentiating=grad is None, lines=None), np.errstate(all="ignore"):
+    with changed_mode(no_grad=False, differentiating=grad is None, anomalies=None), np.errstate(all="ignore"):
         try:
             if grad is None:
                 return _check_engine(_taking_arguments(f), point, order)

@@ -13,9 +13,11 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.engine.foreign import foreign_error, is_foreign
-from autodiff.engine.node import VARIABLE, Node, leaf, value_of
+from autodiff.engine.node import Node
 from autodiff.engine.operands import real_array
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
+from autodiff.engine.variables import VARIABLE, as_users, leaf
 from autodiff.errors import UnsupportedError
 
 
@@ -94,7 +96,10 @@ class Point:
         try:
             for variable in self.variables:
                 source, numbers = variable.source, variable.part_of(x).copy()
-                scalar = isinstance(source, int | float | Node.scalar_class)
+                if np.ndim(source) > 1:  # the layout decides which views see a write
+                    numbers = np.empty_like(value_of(source), x.dtype)
+                    numbers[...] = variable.part_of(x)
+                scalar = isinstance(source, int | float | Node.value_class)
                 if _is_parameter(source):
                     saved.append((source, source.value, source.writer, source.gradient))
                     _set(source, float(numbers) if scalar else numbers.copy(), None, None)
@@ -105,7 +110,7 @@ class Point:
                 elif _is_parameter(source):
                     inputs.append(source)
                 else:
-                    inputs.append(leaf(float(numbers) if scalar else numbers, variable.name, requires_grad=True))
+                    inputs.append(as_users(leaf(float(numbers) if scalar else numbers, variable.name, True)))
                     inputs[-1].params = VARIABLE
                 if variable.place is not None:
                     leaves[variable.place] = inputs[-1]

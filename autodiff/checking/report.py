@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from autodiff.engine.node import Node
+from autodiff.engine.variables import as_users
 
 VERDICTS = np.array(["undecidable", "right", "wrong"], dtype=object)
 MAX_LISTED = 6
@@ -99,7 +100,7 @@ class GradientError(AssertionError):
         self, message: str, report: Report | None = None, node: Node | None = None, output: Node | None = None
     ) -> None:
         super().__init__(message)
-        self.report, self.node, self.output = report or Report(), node, output
+        self.report, self.node, self.output = report or Report(), as_users(node), as_users(output)
 
 
 class UncheckableError(ValueError):

@@ -6,7 +6,7 @@ A function with many outputs is tried through seeds: each seed weighs the output
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,11 +18,15 @@ from autodiff.checking.point import Point, Variable, is_model
 from autodiff.checking.report import GradientError, UncheckableError
 from autodiff.engine.conforming import as_seed
 from autodiff.engine.graph import ordered
+from autodiff.engine.kinds import flowing, settled
+from autodiff.engine.markers import identity
 from autodiff.engine.modes import run
-from autodiff.engine.node import Node, dtype_of, next_serial, shape_of, value_of
+from autodiff.engine.node import Node, dtype_of, next_serial, shape_of
 from autodiff.engine.operands import as_data, real_array
-from autodiff.engine.primitive import Function, identity
-from autodiff.engine.sweep import sweep
+from autodiff.engine.ownership import value_of
+from autodiff.engine.passes import gradients_from
+from autodiff.engine.primitive import Function
+from autodiff.engine.variables import node_of
 from autodiff.transforms.boundary import outputs_of
 from autodiff.transforms.gradients import zeros_like
 
@@ -131,7 +135,7 @@ class Recorded(Subject):
     def run(self, x: Any) -> list[Any]:
         since = next_serial()
         with self.point.moved_to(x, as_nodes=True) as (args, inputs):
-            self.inputs = inputs
+            self.inputs = inputs = [x.node for x in inputs]
             outputs = outputs_of(run(self.f, args, since))[0]
             for order in range(1, self.order):
                 weights = _weights(np.random.default_rng(order), sum(map(np.size, outputs)))
@@ -139,7 +143,7 @@ class Recorded(Subject):
                 found = swept(outputs, np.where(np.isfinite(vector(outputs)), weights, 0), as_graph=True)
                 outputs = [found.get(node, zeros_like(node)) for node in inputs]
             # A parameter that is itself an output would lose its numbers when it is put back.
-            return [identity(y) if isinstance(y, Node) and y.primitive is None else y for y in outputs]
+            return [node_of(identity(y) if isinstance(y, Node) and y.primitive is None else y) for y in outputs]
 
     def claims_at(self, x: Any) -> Any:
         outputs = self.run(x)
@@ -150,14 +154,14 @@ class Recorded(Subject):
 
     @cached_property
     def inner_rounding(self) -> Any:
-        return self.rounding_by(swept)
+        return self.rounding_by(flowing)
 
-    def rounding_by(self, gradients: Callable[[Sequence[Any], Any], dict[Node, Any]]) -> Any:
+    def rounding_by(self, read: Function) -> Any:
         """Rounding a node moves a seed's sum by that much times the node's gradient."""
         rounded = [node for node in self.nodes if _rounds(node)]
 
         def of_seed(seed: Any) -> Any:
-            found = gradients(self.outputs, seed)
+            found = {x: g for x, g in swept(self.outputs, seed, read=read).items() if g is not None}
             shares = [np.multiply(found.get(x, 0), x.seen[0], dtype=float) * _coarsest([x]) for x in rounded]
             return root_sum_square(vector(shares))
 
@@ -255,7 +259,7 @@ def shape_advice(found: tuple[int, ...], wanted: tuple[int, ...]) -> str:
     return "Return each gradient in the shape of its argument."
 
 
-def swept(outputs: Sequence[Any], seed: Any, as_graph: bool = False) -> dict[Node, Any]:
+def swept(outputs: Sequence[Any], seed: Any, as_graph: bool = False, read: Function = settled) -> dict[Node, Any]:
     """Every node's gradient under one seed. Outputs that the seed leaves out contribute nothing, not even a nan."""
     seeds: dict[Node, Any] = {}
     for output, part in zip(outputs, np.split(seed, np.cumsum([np.size(y) for y in outputs]))):
@@ -263,7 +267,7 @@ def swept(outputs: Sequence[Any], seed: Any, as_graph: bool = False) -> dict[Nod
             seeds[output] = seeds.get(output, 0) + part.reshape(output.shape)
     masks = {output: part != 0 for output, part in seeds.items() if not part.all()}
     gradients = {output: as_seed(part, output.value) for output, part in seeds.items()}
-    return sweep(gradients, masks, as_graph=as_graph)
+    return gradients_from(gradients, masks, as_graph=as_graph, read=read)
 
 
 def _rounds(node: Node) -> bool:

@@ -6,15 +6,17 @@ plain numbers, or whose gradient overflows in the type that it was given.
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
 
 from autodiff import tree
 from autodiff.checking.report import GradientError
-from autodiff.checking.subjects import Recorded, Subject, swept, vector
-from autodiff.engine.backward import with_probabilities
-from autodiff.engine.node import VARIABLE, Node, dtype_of
+from autodiff.checking.subjects import Recorded, Subject, vector
+from autodiff.engine.kinds import settled
+from autodiff.engine.node import Node, dtype_of
+from autodiff.engine.variables import VARIABLE
 from autodiff.errors import own_refusals
 from autodiff.transforms.boundary import outputs_of
 
@@ -34,20 +36,18 @@ def check_plain_twin(subject: Recorded) -> None:
         gaps, sizes = np.where(both, ours - theirs, 0), np.where(both, np.abs(ours), 0)
         # Below 1e-150 NumPy's norm underflows, where ours does not.
         excess = np.abs(subject.seeds @ gaps) - subject.epsilon**0.5 * np.abs(subject.seeds) @ sizes - 1e-150
-        if np.any(excess > 0) and np.any(excess > 1000 * subject.rounding_by(_through_probabilities)):
+        # Plain numbers carry no logits, so there a probability's rounding counts.
+        if np.any(excess > 0) and np.any(excess > 1000 * subject.rounding_by(settled)):
             worst = np.argmax(np.abs(gaps))
             raise _differs(f"{ours[worst]:.9g} on nodes and {theirs[worst]:.9g}", place)
-
-
-def _through_probabilities(outputs: Any, seed: Any) -> dict[Node, Any]:
-    """Plain numbers carry no logits, so there a probability's rounding counts."""
-    return with_probabilities(swept(outputs, seed))
 
 
 def _on_plain_numbers(subject: Recorded, x: Any) -> Any:
     """None if the function was written for nodes alone."""
     with subject.point.moved_to(x, as_nodes=True) as (args, _), own_refusals():
-        plain = tree.map_leaves(lambda x: x.value if isinstance(x, Node) and x.params is VARIABLE else x, args)
+        plain = tree.map_leaves(
+            lambda x: copy.copy(x.value) if isinstance(x, Node) and x.params is VARIABLE else x, args
+        )
         try:
             return vector(outputs_of(subject.f(*plain))[0])
         except Exception:
@@ -57,7 +57,7 @@ def _on_plain_numbers(subject: Recorded, x: Any) -> Any:
 def _differs(values: str, place: str) -> GradientError:
     return GradientError(
         f"The gradient is that of another function: {place} the value is different, {values} on plain numbers.\n"
-        "Look for a test of type(x), for hasattr, or for += on an array that has a second name."
+        "Look for a test of type(x), or for hasattr."
     )
 
 

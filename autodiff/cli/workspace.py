@@ -16,8 +16,9 @@ from autodiff.cli.expressions import (
     Reader,
     check_length,
 )
-from autodiff.engine.node import Node, leaf
+from autodiff.engine.node import Node
 from autodiff.engine.value import Value
+from autodiff.engine.variables import leaf
 
 
 def assignment(text: str) -> tuple[str | None, Expression]:

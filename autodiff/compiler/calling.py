@@ -16,23 +16,25 @@ from autodiff import tree
 from autodiff.compiler.backends import Frame
 from autodiff.compiler.updates import locks_for
 from autodiff.engine.node import Node
+from autodiff.transforms.tracing import overlap
 
 
 class Miss:
     """Why an entry did not run."""
 
 
-OTHER_ARGUMENTS, STALE, BUSY = Miss(), Miss(), Miss()
+OTHER_ARGUMENTS, STALE, BUSY, FAILED = Miss(), Miss(), Miss(), Miss()
 
 
 class Entry:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self.scope: dict[str, Any] = {}
+        self.scope: dict[str, Any] = {"frame": frame}  # which owns the machine code and its memory
         self.fits: list[str] = []  # conditions on the arguments
         self.fresh: list[str] = []  # conditions on what the function captured
         self.before: list[str] = []
         self.after: list[str] = []
+        self.writes: list[str] = []  # into the arguments
         self.leaves: list[str] = []
         self.updated: list[Node] = []
 
@@ -52,13 +54,20 @@ class Entry:
         for i, child in enumerate(children):
             self.unpack(f"{path}[{i if keys is None else self.refer(keys[i])}]", child)
 
-    def take(self, path: str, example: Any, place: Any) -> None:
-        """An argument that the program reads."""
+    def take(self, path: str, example: Any, place: Any, by_layout: bool) -> None:
+        """An argument that the program reads. Which of its views see a write depends on its layout."""
         name = f"a{len(self.fits)}"
         self.fits.append(f"type({name} := {path}) is {self.refer(type(example))}")
         if isinstance(example, np.ndarray):
             self.fits.append(f"{name}.shape == {example.shape} and {name}.dtype == {self.refer(example.dtype)}")
+            self.fits += [f"{name}.strides == {example.strides}"] * by_layout
         self.before.append(f"{self._cell(place, example)} = {name}")
+
+    def write_back(self, path: str, place: Any, reached: list[Any]) -> None:
+        """An argument that the function writes into, and that no other array of its may overlap."""
+        others = ", ".join([*(other for other in self.leaves if other != path), *map(self.refer, reached)])
+        self.fits.append(f"{path}.flags.writeable and not any({self.refer(overlap)}({path}, x) for x in [{others}])")
+        self.writes.append(f"{path}[...] = {self.refer(place)}")
 
     def expect(self, path: str, setting: Any) -> None:
         """An argument that is built into the program."""
@@ -72,25 +81,23 @@ class Entry:
             return f"{self.refer(memoryview(place.reshape(1)).cast('B').cast(place.dtype.char))}[0]"
         return f"{self.refer(place)}[...]"
 
-    def capture(self, node: Node, place: Any, updated: bool) -> None:
-        name, cell = self.refer(node), self._cell(place, node.value)
-        self.fresh.append(f"{'' if node.requires_grad else 'not '}{name}.requires_grad")
-        self.updated += [node] * updated
-        if isinstance(node, Node.scalar_class):
+    def capture(self, x: Any, place: Any, updated: bool) -> None:
+        """A `Value` or `Tensor` that the program reads."""
+        name = self.refer(x) + ("" if not x.is_array else ".node" if x.window else ".latest")
+        cell = self._cell(place, x.value)
+        self.fresh.append(f"{'' if x.requires_grad else 'not '}{name}.requires_grad")
+        self.updated += [x] * updated
+        if not x.is_array:
             self.before.append(f"{cell} = {name}.value")
-            if updated:
-                self.after.append(f"{name}.value = {cell}")
+            self.after += [f"{name}.value = {cell}"] * updated
         elif updated:
             # The node's numbers live in the frame from now on, so a step copies nothing in or out.
             home = self.refer(place)
-            self.before.append(
-                f"if {name}.value is not {home}: {cell} = {name}.value; {name}.assign({home}, 'compiler')"
-            )
+            self.before.append(f"if (n := {name}).value is not {home}: {cell} = n.value; n.assign({home}, 'compiler')")
         else:
             loaded = self.refer([None])  # an array that nobody can write into needs loading only once
-            self.before.append(
-                f"if {name}.writer or {name}.value is not {loaded}[0]: {cell} = {loaded}[0] = {name}.value"
-            )
+            load = f"{cell} = n.value; {loaded}[0] = None if n.writer else n.value"
+            self.before.append(f"if (n := {name}).value is not {loaded}[0] or n.writer: {load}")
 
     def read(self, place: Any, example: Any) -> str:
         """An expression for one result, as a new object of the kind that the plain function gives."""
@@ -120,10 +127,11 @@ class Entry:
             *(f"    if not ({condition}): return {self.refer(STALE)}" for condition in self.fresh or ["True"]),
             f"except Exception: return {self.refer(STALE)}",
         ]
-        run = f"if {self.refer(self.frame.run[0])}(): {self.refer(self.frame.fail)}(0)"
+        failed = f"return {self.refer(FAILED)}"
+        steps = ["try:", f"    if {self.refer(self.frame.run[0])}(): {failed}", f"except Exception: {failed}"]
         # Ctrl-C acts just after the run, which has updated the arrays by then. The single numbers have to follow.
-        steps = ["try:", f"    {run}", "finally:", *_indented(self.after)] if self.after else [run]
-        body = _indented([*self.before, *steps, f"return {result}"])
+        steps += ["finally:", *_indented(self.after)] if self.after else []
+        body = _indented([*self.before, *steps, *self.writes, f"return {result}"])
         if self.updated:  # threads take turns, or one's step would undo the other's
             lines += [f"with {', '.join(map(self.refer, locks_for(self.updated)))}:", *body]
         else:  # a thread that finds the frame in use gets one of its own

@@ -9,15 +9,18 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.compiler.backends import check_backend
-from autodiff.compiler.calling import BUSY, OTHER_ARGUMENTS, Miss
-from autodiff.compiler.specialisation import Version
+from autodiff.compiler.calling import FAILED, OTHER_ARGUMENTS, STALE, Miss
+from autodiff.compiler.specialisation import Specialisation
 from autodiff.compiler.updates import run_step
 from autodiff.engine import operands
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import Node, value_of
+from autodiff.engine.node import Node
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
 
-_MOST_VERSIONS = 64  # kept for one function
+_MOST_KINDS = 64  # of arguments, kept for one function
+_MOST_INTEGERS = 16  # kinds that differ only in their integers; calls with yet others run uncompiled
+_MOST_PATHS = 8  # through the function, for one kind; calls that take another run uncompiled
 
 
 def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data: bool = False) -> Function:
@@ -37,18 +40,18 @@ def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data:
     @functools.wraps(f, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         mode = current_mode()
-        if mode.traces or mode.differentiating or mode.lines is not None:
+        if mode.traces or mode.differentiating or mode.anomalies is not None:
             return versions.uncompiled(*args, **kwargs)  # whoever is watching needs to see each operation
         latest = versions.latest
         if not kwargs and type(result := latest(args)) is not Miss:
             return result
-        return versions.call(args, kwargs)
+        return versions.call(args, kwargs, latest if not kwargs and result is FAILED else None)
 
     return call
 
 
 class _Versions:
-    """The entries of one function, by the kind of their arguments. One kind has several if threads needed them."""
+    """The entries of one function, by the kind of their arguments. A kind has one for each path and each thread."""
 
     def __init__(self, f: Function, backend: str, updates: bool, as_data: bool) -> None:
         self.f, self.backend, self.updates, self.as_data = f, backend, updates, as_data
@@ -56,7 +59,7 @@ class _Versions:
         self.entries: dict[Any, list[Any]] = {}
         self.latest: Any = lambda args: OTHER_ARGUMENTS
 
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], failed: object) -> Any:
         if self.as_data:
             args = tuple(value_of(operands.as_data(x)) for x in args)
         # An entry takes one tuple. Keywords follow the other arguments in it.
@@ -67,27 +70,31 @@ class _Versions:
         arguments, keywords = tree.unflatten(structure, leaves), tuple(kwargs)
 
         key = keywords, structure, tuple(map(_kind, leaves))
-        busy = []
+        kept = []
         for entry in self.entries.get(key, []):
-            if type(result := entry(arguments)) is not Miss:
+            if type(result := FAILED if entry is None or entry is failed else entry(arguments)) is not Miss:
                 self._note_latest(entry, keywords)
                 return result
-            if result is BUSY:
-                busy.append(entry)
+            kept += [entry] * (result is not STALE)
+        alike = () if key in self.entries else [k for k in list(self.entries) if _any_integers(k) == _any_integers(key)]
+        if len(kept) >= _MOST_PATHS or len(alike) >= _MOST_INTEGERS:
+            return self.uncompiled(*args, **kwargs)
 
         f = _with_keywords(self.f, keywords) if keywords else self.f
-        version = Version(f, leaves, structure, list(map(_varies, leaves)), self.updates)
-        entry = version.compiled(self.backend)
-        result = entry(arguments)
-        if version.is_repeatable:
-            self._keep(key, [*busy, entry])
+        traced = Specialisation(f, leaves, structure, list(map(_varies, leaves)), self.updates)
+        lasts = traced.is_repeatable and traced.is_faithful
+        entry = traced.compiled(self.backend if lasts else "numpy") if traced.is_faithful else None
+        self._keep(key, [*kept, entry if lasts else None])  # a trace that serves one call still counts
+        if lasts:
             self._note_latest(entry, keywords)
-        return self.uncompiled(*args, **kwargs) if type(result) is Miss else result
+        if entry is None or type(result := entry(arguments)) is Miss:
+            return self.uncompiled(*args, **kwargs)
+        return result
 
     def _keep(self, key: Any, entries: list[Any]) -> None:
         # A new dict, since another thread may be reading the old one.
         others = [pair for pair in list(self.entries.items()) if pair[0] != key]
-        self.entries = dict([*others, (key, entries)][-_MOST_VERSIONS:])
+        self.entries = dict([*others, (key, entries)][-_MOST_KINDS:])
 
     def _note_latest(self, entry: Any, keywords: tuple[str, ...]) -> None:
         if not keywords:
@@ -113,6 +120,11 @@ def _kind(x: Any) -> Any:
     if _varies(x):
         return type(x), getattr(x, "shape", ()), getattr(x, "dtype", None)
     return type(x), x if type(x) in (int, str, bool) else id(x)
+
+
+def _any_integers(key: Any) -> Any:
+    *call, kinds = key
+    return call, [int if kind[0] is int else kind for kind in kinds]
 
 
 def _is_array_like(x: Any) -> bool:

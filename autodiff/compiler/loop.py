@@ -13,8 +13,9 @@ from autodiff.compiler.ir import in_native_order
 from autodiff.compiler.trace import Tracer
 from autodiff.compiler.updates import run_step
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import Node, assign_all
+from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
+from autodiff.engine.ownership import assign_all
 from autodiff.engine.primitive import Function
 from autodiff.errors import Refusal, TraceError, own_refusals
 from autodiff.guards import Guards, guarding
@@ -49,7 +50,7 @@ class Loop:
         check_backend(backend, (*BACKENDS, "eager"))
         self.functions, self.repeats = [f for f, _ in stages], [count for _, count in stages]
         self.shared = [_readable(array) for array in shared]
-        self.backend = backend if current_mode().lines is None else "eager"
+        self.backend = backend if current_mode().anomalies is None else "eager"
         self.deterministic = deterministic
         self._frame: Frame | None = None
         self._guards: Guards | None = None  # on what the functions named when they were traced
@@ -88,8 +89,8 @@ class Loop:
                     return self._compile(items, tries - 1)
                 raise TraceError(f"These functions change {', '.join(guards.changed)}.")
             self._guards = guards
-        self._tracked = [node.requires_grad for node in tracer.captured]
-        self._captured, self._loaded = [(node, node in updated) for node in tracer.captured], {}
+        self._tracked = [x.requires_grad for x in tracer.captured.values()]
+        self._captured, self._loaded = [(x, x in updated) for x in tracer.captured.values()], {}
         return frame_for(tracer.program(loops=True), self.backend, self.shared)
 
     def _trace(self, tracer: Tracer, items: Streams) -> set[Node]:
@@ -97,7 +98,10 @@ class Loop:
         updated: set[Node] = set()
         for function, streams in zip(self.functions, items):
             placeholders = [tracer.placeholder(_item(stream[0])) for stream in streams]
-            outputs, updates = tracer.run(function, *tracer.borrowed, *placeholders)
+            graph = tracer.run(lambda variables, f=function: f(*variables), [*tracer.borrowed, *placeholders])
+            if graph.written or tracer.trace.has_raised:
+                raise TraceError("This function writes into its arguments, or catches an error.")
+            outputs, updates = graph.result
             tracer.add_stage(placeholders, [as_operand(y) for y in outputs], updates)
             updated.update(updates)
         return updated

@@ -8,16 +8,16 @@ from typing import Any
 from autodiff import tree
 from autodiff.compiler.calling import Miss
 from autodiff.compiler.trace import Tracer
-from autodiff.engine.graph import ordered
+from autodiff.engine.graph import interpret, ordered
+from autodiff.engine.markers import handed_back
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function, Primitive, RuleByPosition
-from autodiff.engine.protocols import handed_back
 from autodiff.transforms.boundary import plain
 from autodiff.transforms.gradients import vjp
 
 
-def keeping_gradients(entry: Any, tracer: Tracer, leaves: list[Any], results: list[Any]) -> Any:
+def keeping_gradients(entry: Any, tracer: Tracer, inputs: dict[int, Node], results: list[Any]) -> Any:
     """`entry`, changed so that results which depend on captured parameters are nodes that lead back to them."""
     tracked = [isinstance(y, Node) and y.requires_grad for y in results]
     if not any(tracked) or not any(node.requires_grad for node in tracer.captured):
@@ -25,15 +25,16 @@ def keeping_gradients(entry: Any, tracer: Tracer, leaves: list[Any], results: li
     nodes = ordered(results, tracer.since)
 
     def with_gradients(args: Any) -> Any:
+        leaves = tree.flatten(args)[0]
+        arguments = {x: plain(leaves[i]) for i, x in inputs.items() if i < len(leaves)}  # before they are written into
         returned = entry(args)
         if type(returned) is Miss or current_mode().no_grad:
             return returned
-        arguments = {x: plain(given) for x, given in zip(leaves, tree.flatten(args)[0]) if isinstance(x, Node)}
         found, nesting = tree.flatten(returned)
         for i, result in enumerate(results):
             if tracked[i]:
-                replay = functools.partial(_replay, nodes, result, arguments, tracer.captured)
-                found[i] = _Call(replay, found[i]).as_node(tracer.captured)
+                replay = functools.partial(_replay, nodes, result, arguments, list(tracer.captured))
+                found[i] = _Call(replay, found[i]).as_node(list(tracer.captured.values()))
         return tree.unflatten(nesting, found)
 
     return with_gradients
@@ -42,11 +43,12 @@ def keeping_gradients(entry: Any, tracer: Tracer, leaves: list[Any], results: li
 def _replay(nodes: list[Node], result: Node, arguments: dict[Node, Any], captured: list[Node], *inputs: Any) -> Any:
     """The traced `result`, computed again from these `arguments`, and with `inputs` in place of the captured nodes."""
     now = {**arguments, **dict(zip(captured, inputs))}
-    for node in nodes:
-        if node.primitive:
-            operands = (now.get(x, x.value) if isinstance(x, Node) else x for x in node.operands)
-            now[node] = node.primitive(*operands, **node.params)
-    return now.get(result, result.value)
+
+    def again(node: Node) -> Any:
+        operands = (now.get(x, x.value) if isinstance(x, Node) else x for x in node.operands)
+        return node.primitive(*operands, **node.params) if node.primitive else node.value
+
+    return interpret(nodes, now, again).get(result, result.value)
 
 
 class _Call:

@@ -9,13 +9,12 @@ import numpy as np
 
 from autodiff.compiler.ir import Op, Shape, in_native_order
 from autodiff.engine.node import NO_PARAMS
-from autodiff.engine.primitive import Primitive, identity, stop_gradient_primitive
-from autodiff.engine.protocols import handed_back
-from autodiff.ops.arithmetic import cast, divide, multiply, negative, power
+from autodiff.engine.primitive import Primitive
+from autodiff.ops.arithmetic import divide, multiply, negative, power
+from autodiff.ops.casting import cast
 from autodiff.ops.choosing import select
-from autodiff.ops.kinks import bend
-from autodiff.ops.logits import shortcut
 from autodiff.ops.shapes import broadcast, reshaped, transposed
+from autodiff.ops.writing import put
 
 
 class Builder:
@@ -59,7 +58,7 @@ class Builder:
         return self._made[key]
 
     def _folded(self, op: Op, primitive: Primitive) -> Op | None:
-        if primitive is broadcast or not self._reads_constants:
+        if primitive in (broadcast, put) or not self._reads_constants:
             return None
         values = []
         for x in op.operands:
@@ -71,7 +70,7 @@ class Builder:
 
     def _rewritten(self, op: Op, primitive: Primitive) -> Op | None:
         x = op.operands[0]
-        if primitive in _TRANSPARENT:
+        if primitive.passes_on and not primitive.may_raise:
             return x
         if not primitive.is_declared:
             return None
@@ -124,10 +123,6 @@ class Builder:
             for i, branch in enumerate(branches, 1)
         ]
         return None if chosen == branches else self.broadcast(self.elementwise(select, condition, *chosen), op.shape)
-
-
-# These only matter to differentiation, which is over by now.
-_TRANSPARENT = (identity, stop_gradient_primitive, handed_back, shortcut, bend)
 
 
 def _broadcast_shape(operands: tuple[Op, ...]) -> Shape:

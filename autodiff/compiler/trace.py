@@ -2,70 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from autodiff.compiler.ir import Op, Program, Stage, copy
 from autodiff.compiler.simplify import Builder
-from autodiff.engine.graph import ordered
-from autodiff.engine.modes import Trace, changed_mode, run
-from autodiff.engine.node import Node, dtype_of, leaf, next_serial
+from autodiff.engine.graph import interpret, ordered
+from autodiff.engine.markers import spelled_out
+from autodiff.engine.modes import changed_mode
+from autodiff.engine.node import Node, dtype_of, next_serial
 from autodiff.engine.operands import as_operand
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function, Primitive
+from autodiff.engine.traces import Trace
+from autodiff.engine.variables import as_users, leaf, node_of, variable
 from autodiff.errors import ShapeError
-from autodiff.ops.arithmetic import cast
+from autodiff.ops.casting import cast
 from autodiff.ops.checks import check
 from autodiff.ops.choosing import select
 from autodiff.ops.indexing import position
 from autodiff.ops.joining import joined
-from autodiff.ops.kinks import bend
-from autodiff.ops.logits import shortcut
 from autodiff.ops.products import matrix_product
+from autodiff.ops.writing import put
+from autodiff.transforms.tracing import Graph, trace
 
 
 class Tracer:
-    """Traces one or more stages of a program. Nodes that are older than the tracer are `captured` as inputs."""
+    """Traces one or more stages of a program. Nodes that are older than the tracer are `captured` as inputs.
 
-    def __init__(self, borrowed: Sequence[Any] = ()) -> None:
+    With `branches`, a function may test truth values, and the program fails where they come out otherwise.
+    """
+
+    def __init__(self, borrowed: Sequence[Any] = (), branches: bool = False) -> None:
         self.since = next_serial()
         self.builder = Builder()
         self.ops: dict[Node, Op] = {}
-        self.captured: list[Node] = []
+        self.captured: dict[Node, Any] = {}  # each with the `Value` or `Tensor` that the program reads it from
         self.stages: list[Stage] = []
         self.placeholders: set[Node] = set()
         self.borrowed = [self.placeholder(x) for x in borrowed]
+        self._assume = _assume if branches else None
 
     def placeholder(self, example: Any) -> Node:
-        node: Node = Node.standing_in(leaf(example))
+        node = leaf(example)
         self.placeholders.add(node)
         self.ops[node] = Op(node.shape, node.dtype)
         return node
 
-    def run(self, f: Function, *args: Any) -> Any:
-        def varies(node: Node) -> bool:
-            return node.serial < self.since or node in self.placeholders
+    def run(self, f: Function, placeholders: list[Node]) -> Graph:
+        """The graph of `f`, which takes a list with a variable for each placeholder."""
+        self.trace = Trace(self.since, captures=True, assume=self._assume)
+        return trace(f, [Node.standing_in(variable(node)) for node in placeholders], self.since, self.trace)
 
-        self._trace = Trace(varies)
-        with np.errstate(all="ignore"):
-            return run(f, args, self.since, traces=(self._trace,), no_grad=False)
+    def keep(self, variables: Iterable[Node]) -> None:
+        """Capture those of `variables` that the function made itself: they outlive it, so they are no constants."""
+        for x in variables:
+            if x.primitive is None and x.serial >= self.since and x.node not in self.ops:
+                self._operand(x.node, None)
 
-    def keep(self, nodes: Iterable[Node]) -> None:
-        """Capture those of `nodes` that the function made itself: they outlive it, so they are no constants."""
-        for node in nodes:
-            if node.primitive is None and node.serial >= self.since and node not in self.ops:
-                self._operand(node, None)
-
-    def add_stage(self, items: list[Node], outputs: list[Any], updates: dict[Node, Any]) -> None:
+    def add_stage(self, items: list[Node], outputs: list[Any], updates: Mapping[Node, Any]) -> None:
         self.keep(updates)
         news = [as_operand(new) for new in updates.values()]
-        results = self.translate([*outputs, *news, *self._trace.checks])
+        results = self.translate([*outputs, *news, *self.trace.checks])
         next_values = {}
-        for node, op, new in zip(updates, self.translate(list(updates)), results[len(outputs) :]):
-            if node.primitive or node in self.placeholders or new.shape != op.shape:
+        for x, op, new in zip(updates, self.translate(list(updates)), results[len(outputs) :]):
+            if x.primitive or x.node in self.placeholders or new.shape != op.shape:
                 raise ShapeError("An update must be for a leaf that is no argument, and have that leaf's shape.")
-            new = self.builder.cast(new, op.dtype)
+            self.captured[x.node], new = x, self.builder.cast(new, op.dtype)
             # An input, or a view of one, might be overwritten before it is read.
             is_computed = new.primitive and new.primitive.kind != "structural"
             next_values[op] = new if is_computed else self.builder.elementwise(copy, new)
@@ -78,39 +83,34 @@ class Tracer:
 
     @np.errstate(all="ignore")
     def translate(self, roots: list[Any]) -> list[Op]:
-        for node in ordered(roots, self.since, skip=self.ops):
-            primitive = node.primitive
-            if primitive is None:
-                self.ops[node] = self.builder.constant(node.value)
-                continue
-            if (spelled_out := self.spelled_out(node, primitive.definition)) is not None:
-                (self.ops[node],) = self.translate([spelled_out])
-                continue
-            types = _operand_types(node, primitive)
-            operands = tuple(map(self._operand, node.operands, types))
-            self.ops[node] = self.builder.apply(primitive, operands, node.shape, node.dtype, node.params)
-        return [self._operand(root, None) for root in roots]
+        interpret(ordered(roots, self.since, skip=self.ops), self.ops, self._op_for)
+        return [self._operand(node_of(root), None) for root in roots]
 
-    def spelled_out(self, node: Node, definition: Function | None) -> Any:
-        """`node` once more, in the primitives of its definition."""
-        if definition is None:
-            return None
-        with changed_mode(traces=(self._trace,), no_grad=False, lines=None):
-            return definition(*node.operands, **node.params)
+    def _op_for(self, node: Node) -> Op:
+        if (primitive := node.primitive) is None:
+            return self.builder.constant(node.value)
+        if primitive.definition:
+            with changed_mode(traces=(self.trace,), no_grad=False, anomalies=None):
+                return self.translate([spelled_out(node, primitive.definition)])[0]
+        operands = tuple(map(self._operand, node.operands, _operand_types(node, primitive)))
+        return self.builder.apply(primitive, operands, node.shape, node.dtype, node.params)
 
     def _operand(self, x: Any, dtype: Any) -> Op:
         if not isinstance(x, Node):
             return self.builder.constant(x, dtype)
         if x not in self.ops:
-            self.ops[x] = Op(x.shape, x.dtype)
-            self.captured.append(x)
+            self.ops[x], self.captured[x] = Op(x.shape, x.dtype), as_users(x)
         return self.ops[x] if dtype is None else self.builder.cast(self.ops[x], dtype)
+
+
+def _assume(truths: Any) -> None:
+    check(truths != value_of(truths), truths, message="A branch went the other way.")
 
 
 def _operand_types(node: Node, primitive: Primitive) -> list[Any]:
     """The type that NumPy converted each operand to, so that no back end needs NumPy's rules of promotion."""
     values = node.seen[1:]
-    if not primitive.is_declared or primitive in (cast, position, check, shortcut, bend):
+    if not primitive.is_declared or primitive.passes_on or primitive in (cast, position):
         return [None] * len(values)
     if primitive is select:
         return [np.dtype(bool), node.dtype, node.dtype]
@@ -119,7 +119,7 @@ def _operand_types(node: Node, primitive: Primitive) -> list[Any]:
         if common.kind == "b" or any(dtype_of(x).kind == "f" for x in values):
             return [common] * 2
         return list(map(_holding, values))  # NumPy compares any two integers exactly
-    converts = primitive.kind in ("elementwise", "reduction") or primitive in (joined, matrix_product)
+    converts = primitive.kind in ("elementwise", "reduction") or primitive in (joined, matrix_product, put)
     return [node.dtype if converts else None] * len(values)
 
 

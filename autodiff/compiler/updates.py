@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from autodiff import tree
-from autodiff.engine.graph import refuse_differentiated
 from autodiff.engine.modes import current_mode, run
-from autodiff.engine.node import Node, assign_all, next_serial, value_of
+from autodiff.engine.node import Node, next_serial
+from autodiff.engine.ownership import assign_all, value_of
 from autodiff.engine.primitive import Function
+from autodiff.engine.reading import refuse_differentiated
 from autodiff.errors import TraceError
 from autodiff.transforms.boundary import plain
 

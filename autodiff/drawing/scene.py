@@ -12,7 +12,9 @@ import numpy as np
 
 from autodiff.drawing.arrows import size_of
 from autodiff.drawing.folding import MOST_CARDS, Box, check_count, check_size, fold, reveal
+from autodiff.engine.kinds import settled
 from autodiff.engine.node import Node, shape_of
+from autodiff.engine.variables import node_of
 from autodiff.explaining.rules import Notation
 from autodiff.explaining.stepping import Contribution, steps_of
 from autodiff.explaining.view import View
@@ -28,9 +30,9 @@ class Scene:
     """The graph behind `root` as it is now. Later changes to its numbers or gradients do not show."""
 
     def __init__(self, root: Node, open: Opening = None, highlight: Node | Iterable[Node] | None = None) -> None:
-        self.highlighted = set(_listed(highlight, (Node,), "highlight", "a node or a list of nodes"))
+        self.highlighted = {x.node for x in _listed(highlight, (Node,), "highlight", "a node or a list of nodes")}
         wishes = None if isinstance(open, bool) else _listed(open, (str, Node), "open", "True, False or boxes' names")
-        self._open, self._wishes = open, [*(wishes or ()), *self.highlighted]
+        self._open, self._wishes = open, [*map(node_of, wishes or ()), *self.highlighted]
         wanted = [wish for wish in self._wishes if isinstance(wish, Node)]
         self.view = view = View(root, keep=wanted)
         if open is True:
@@ -47,7 +49,7 @@ class Scene:
         self._feeding = {x for node in self.highlighted for x in self.inputs[node].values()}
         self.ran_backward = root.has_gradient and not root.has_gradient_by_hand
         # An inner node holds the seed of the latest pass, where a leaf holds a sum over all passes.
-        self.seed = root.gradient if self.ran_backward and root.primitive else None
+        self.seed = settled(root.gradient) if self.ran_backward and root.primitive else None
         if self.ran_backward and self.seed is None and root.size != 1:
             self.seed = np.ones_like(root.value)
         self._notation = Notation(view)
@@ -61,8 +63,8 @@ class Scene:
     def run_backward(self) -> None:
         """A pass of the scene's own, as the leaves' `.grad` may hold the sum of several."""
         steps = steps_of(self.view, self.seed)
-        self.gradients = {step.node: step.gradient for step in steps}
-        self.contributions = {(step.node, c.position): c for step in steps for c in step.contributions}
+        self.gradients = {step.record: step.gradient for step in steps}
+        self.contributions = {(step.record, c.position): c for step in steps for c in step.contributions}
 
     @property
     def seed_is_one(self) -> bool:

@@ -1,4 +1,4 @@
-"""The checks behind `detect_anomaly`."""
+"""Finding the first nan or inf."""
 
 from __future__ import annotations
 
@@ -8,29 +8,50 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.engine.node import Node, value_of
+from autodiff.engine.kinds import flowing
+from autodiff.engine.modes import changed_mode
+from autodiff.engine.node import Node
+from autodiff.engine.ownership import value_of
 from autodiff.errors import AnomalyError
 from autodiff.frames import users_frame
 
 
-def check_forward(node: Any, lines: dict[int, str]) -> None:
-    name, (result, *inputs) = node.primitive.name, node.seen
-    lines[node.serial] = _users_line()
-    if fault := _new_fault(result, inputs):
-        raise AnomalyError(
-            f"{name} made {fault} from {_culprits(node, result, inputs)}, at {lines[node.serial]}\n"
-            f"Keep the input of {name} inside its domain, or rescale it."
-        )
+def detect_anomaly() -> changed_mode:
+    """Raise `AnomalyError` at the operation that first makes a nan or inf, in the forward or the backward pass.
+
+    >>> with ad.detect_anomaly():
+    ...     Value(-1.0).log()
+    Traceback (most recent call last):
+    autodiff.errors.AnomalyError: log made a nan from -1.0...
+    """
+    return changed_mode(anomalies=Anomalies())
 
 
-def check_backward(node: Any, gradient: Any, contribution: Any, lines: dict[int, str]) -> None:
-    name, contribution = node.primitive.name, value_of(contribution)
-    if fault := _new_fault(contribution, [value_of(gradient), *node.seen]):
-        place = lines.get(node.serial, "a line outside the detect_anomaly block, or by another derivative")
-        raise AnomalyError(
-            f"The derivative of {name} made {fault} at {_culprits(node, contribution, node.seen[1:])}; "
-            f"{name} was called at {place}\nMove its input away from that point, or leave the point out with np.where."
-        )
+class Anomalies:
+    """Checks each result, and as the observer of a sweep each share."""
+
+    def __init__(self) -> None:
+        self.lines: dict[int, str] = {}  # the user's line that made each node, by serial number
+
+    def check_result(self, node: Any) -> None:
+        name, (result, *inputs) = node.primitive.name, node.seen
+        line = self.lines[node.serial] = _users_line()
+        if fault := _new_fault(result, inputs):
+            raise AnomalyError(
+                f"{name} made {fault} from {_culprits(node, result, inputs)}, at {line}\n"
+                f"Keep the input of {name} inside its domain, or rescale it."
+            )
+
+    def __call__(self, node: Any, position: int, g: Any, share: Any) -> None:
+        if (share := flowing(share)) is None:
+            return
+        name, share = node.primitive.name, value_of(share)
+        if fault := _new_fault(share, [value_of(flowing(g)), *node.seen]):
+            place = self.lines.get(node.serial, "a line outside the detect_anomaly block, or by another derivative")
+            raise AnomalyError(
+                f"The derivative of {name} made {fault} at {_culprits(node, share, node.seen[1:])}; {name} was called "
+                f"at {place}\nMove its input away from that point, or leave the point out with np.where."
+            )
 
 
 def _new_fault(result: Any, inputs: Any) -> str | None:

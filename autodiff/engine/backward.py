@@ -1,78 +1,82 @@
-"""Backward passes from one node: `backward` writes `.grad`, and the others only return what they find."""
+"""Backpropagation: the chain rule, applied to each node in turn from the result back to the leaves."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Container
+from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
 
-from autodiff.engine.conforming import as_seed, conform
-from autodiff.engine.graph import is_differentiated, ordered, refuse_differentiated
+from autodiff.engine.conforming import conform
+from autodiff.engine.kinds import Gradient, settled
+from autodiff.engine.markers import as_seen
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import Node, value_of
-from autodiff.engine.primitive import as_seen
-from autodiff.engine.sweep import Edge, sweep
-from autodiff.errors import TraceError, UnsupportedError
-from autodiff.ops.arithmetic import divide
-from autodiff.ops.choosing import select
-from autodiff.ops.logits import shortcut
+from autodiff.engine.node import Node
+from autodiff.engine.reading import check_start
+from autodiff.engine.selections import selectively
+
+Observer = Callable[[Node, int, Any, Any], None]  # a node, an operand's position, the node's gradient, and its share
 
 _WRITING = threading.Lock()  # NumPy lets other threads run in mid-sum, and their gradients would be lost
 
 
-def backward(root: Node, seed: Any = None) -> None:
-    """Write gradients onto the nodes: leaves add up over calls, inner nodes hold the latest pass."""
-    if current_mode().traces:
-        raise TraceError("backward() writes .grad, which jit and vmap cannot replay. Use ad.grad inside them.")
-    if not root.requires_grad and not any(node.requires_grad for node in ordered([root])):
-        raise UnsupportedError(
-            "This result depends on nothing that has a gradient: it was made from constants, or under no_grad.\n"
-            "Compute it outside no_grad, from a Value or a Tensor with requires_grad=True."
-        )
-    refuse_differentiated([root, seed], "backward()", "Use ad.grad or ad.gradients inside a transform.")
-    gradients = gradients_of(root, seed)
-    with _WRITING:
-        for node, gradient in gradients.items():
-            if node.primitive is None and node.gradient is not None:
-                gradient = node.gradient + gradient
-            node.gradient = gradient
+@np.errstate(all="ignore")
+def sweep(
+    gradients: dict[Node, Any],
+    since: int = 0,
+    keep: Container[Node] | None = None,
+    on_nodes: bool = False,
+    observe: Observer | None = None,
+) -> dict[Node, Any]:
+    """Spread `gradients` back over the graph, and return the same table.
 
+    The newest node goes first, so every use of a node has added its share before the node hands the sum on. Nodes from
+    before serial number `since` count as constants, and gradients outside `keep` are dropped once used. With
+    `on_nodes` the rules get nodes in place of numbers, so each gradient has a graph of its own.
+    """
+    waiting = sorted([(-x.serial, x) for x in gradients if x.primitive and x.requires_grad and x.serial >= since])
+    while waiting:
+        node: Any = heappop(waiting)[1]
+        g = gradients[node] if keep is None or node in keep else gradients.pop(node)
+        rules, params, seen = node.primitive.rules, node.params, node.seen
+        arguments = (g, *map(as_seen, (node, *node.operands), seen)) if on_nodes else (g,) + seen  # noqa: RUF005
+        if node.primitive.selects or (type(g) is not float and issubclass(type(g), Gradient)):
+            rules, arguments = selectively(node, arguments)  # `where` and indexing leave entries out
 
-def gradients_of(root: Node, seed: Any = None, edges: list[Edge] | None = None) -> dict[Node, Any]:
-    """The gradient of `root` by each node on the way to it, as plain numbers. No node is changed."""
-    if not root.requires_grad:
-        return {}
-    return with_probabilities(sweep({root: as_seed(value_of(seed), root.value)}, edges=edges))
-
-
-def with_probabilities(gradients: dict[Node, Any]) -> dict[Node, Any]:
-    """The gradients from a sweep, and those of the probabilities that it went round."""
-    for node in [node for node in gradients if node.primitive is shortcut]:
-        p, share = node.operands[1], share_of_probability(node, gradients[node])
-        gradients[p] = gradients[p] + share if p in gradients else share
+        position = -1
+        for operand in node.operands:
+            position += 1
+            if not (isinstance(operand, Node) and operand.requires_grad and operand.serial >= since):
+                continue
+            if (rule := rules[position]) is None:
+                continue
+            try:
+                share = rule(*arguments, **params) if params else rule(*arguments)
+            except ZeroDivisionError:  # Python's floats raise where NumPy's give inf or nan
+                share = rule(*(np.float64(x) if type(x) is float else x for x in arguments), **params)
+            if type(share) is not float or type(seen[position + 1]) is not float:
+                share = conform(share, seen[position + 1])  # what was broadcast is summed
+            if observe:
+                observe(node, position, g, share)
+            if operand in gradients:
+                share = gradients[operand] + share
+            elif operand.primitive:
+                heappush(waiting, (-operand.serial, operand))
+            gradients[operand] = share
     return gradients
 
 
-@np.errstate(all="ignore")
-def share_of_probability(node: Node, g: Any) -> Any:
-    """What a `shortcut` with the gradient `g` would hand to its probability, if it did not go round it."""
-    p = as_seen(node.operands[1], node.seen[2]) if isinstance(g, Node) else node.seen[2]
-    return conform(select(g == 0, 0, divide(g, p - node.params["offset"])), node.seen[2])
-
-
-def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Any]:
-    """dy/dx for each x in `wrt`, or None where y does not depend on x. Unlike `backward`, this works under `jit`.
-
-    With `as_graph`, or inside a transform, the gradients are nodes, to be differentiated again. Otherwise they are
-    read-only numbers.
-
-    >>> x, unused = Value(3.0), Value(1.0)
-    >>> ad.gradients(x * x, [x, unused])
-    [6.0, None]
-    """
-    as_graph = as_graph or bool(current_mode().traces) or is_differentiated(y)
-    keep = None if any(x.primitive for x in wrt) else set(wrt)  # an inner node may be a probability
-    found = with_probabilities(sweep({y: as_seed(None, y.value)}, keep=keep, as_graph=as_graph))
-    return [found.get(x) for x in wrt]
+def backward(root: Node, seed: Any) -> None:
+    """Write gradients onto the nodes: leaves add up over calls, inner nodes hold the latest pass."""
+    mode = current_mode()
+    if mode.traces or mode.differentiating or not root.requires_grad:
+        check_start(root)
+    gradients = sweep({root: seed} if root.requires_grad else {}, observe=mode.anomalies)
+    with _WRITING:
+        for node, gradient in gradients.items():
+            if node.primitive is None:
+                gradient = gradient if type(gradient) in (float, np.ndarray) else settled(gradient)
+                gradient = gradient if node.gradient is None else node.gradient + gradient
+            node.gradient = gradient

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any, TypeVar, cast
 
+from autodiff.engine.markers import identity
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node, Origin, next_serial
 from autodiff.engine.operands import nodes_in
-from autodiff.engine.primitive import Function, identity
+from autodiff.engine.primitive import Function
 
 F = TypeVar("F", bound=Function)
 
@@ -20,8 +21,9 @@ def composition(function: F) -> F:
     def named(*args: Any, **kwargs: Any) -> Any:
         start = next_serial()
         result = function(*args, **kwargs)
-        if isinstance(result, Node) and result.serial > start and result.primitive:
-            result.origin = Origin(function.__name__, nodes_in((*args, *kwargs.values()) if kwargs else args))
+        if isinstance(result, Node) and (node := result.node).serial > start and node.primitive:
+            inputs = nodes_in((*args, *kwargs.values()) if kwargs else args)
+            node.origin = Origin(function.__name__, [x.node for x in inputs])
         return result
 
     return cast(F, named)

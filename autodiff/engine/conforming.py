@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.engine.kinds import Gradient
 from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.errors import ShapeError
-from autodiff.ops.arithmetic import cast
+from autodiff.ops.casting import cast
 from autodiff.ops.reductions import total
 from autodiff.ops.routines import column_totals
 
@@ -21,6 +22,8 @@ def conform(gradient: Any, like: Any) -> Any:
             return gradient
         if like.ndim == 1 and gradient.shape[1:] == like.shape:
             return column_totals(gradient)
+    if issubclass(type(gradient), Gradient):  # it has seen to that
+        return gradient
     if type(like) is float:
         gradient = summed_to(gradient, ())
         return gradient if isinstance(gradient, Node) else float(gradient)

@@ -7,16 +7,26 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from autodiff.engine.modes import run
-from autodiff.engine.node import Node, dtype_of, shape_of, value_of
+from autodiff.engine.markers import identity
+from autodiff.engine.modes import changed_mode, current_mode, run
+from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.operands import as_operand, real_array
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function, Primitive, RuleByPosition
 from autodiff.errors import ShapeError, UnsupportedError, own_refusals
 
 
 def _copies(values: Any) -> list[Any]:
     """Users' code may write into its arguments. Scalars become NumPy's, which follow IEEE as the engine does."""
-    return [x if isinstance(x, Node) else np.array(x)[()] for x in values]
+    return [identity(x) if isinstance(x, Node) else np.array(x)[()] for x in values]
+
+
+def _on_plain_numbers(f: Function, *args: Any, **kwargs: Any) -> Any:
+    """Here `autodiff.numpy` makes plain arrays, even inside a transform."""
+    if current_mode().since is None:
+        return f(*args, **kwargs)
+    with changed_mode(since=None):
+        return f(*args, **kwargs)
 
 
 class _Custom:
@@ -28,7 +38,7 @@ class _Custom:
             raise TypeError(
                 f"{self.name} got the keywords {list(keywords)}. Pass a custom operation's inputs by position."
             )
-        result = self.forward(*_copies(inputs))
+        result = _on_plain_numbers(self.forward, *_copies(inputs))
         if isinstance(result, Node | tuple):
             raise UnsupportedError(
                 f"{self.name} must return one plain array, not a {type(result).__name__}.\n"
@@ -39,7 +49,7 @@ class _Custom:
 
     def rule(self, position: int, *numbers: Any) -> Any:
         if not any(isinstance(x, Node) for x in numbers):
-            return value_of(self.gradient(*numbers, position=position))
+            return value_of(_on_plain_numbers(self.gradient, *numbers, position=position))
         try:
             with own_refusals():
                 rule = functools.partial(self.gradient, position=position)
@@ -47,7 +57,8 @@ class _Custom:
         except Exception:
             # The pullback needs plain arrays. As one sealed step it still compiles and batches, and a fault of its own
             # is raised again there.
-            sealed = Primitive(f"{self.name}_gradient", self.gradient, RuleByPosition(self.refuse))
+            compute = functools.partial(_on_plain_numbers, self.gradient)
+            sealed = Primitive(f"{self.name}_gradient", compute, RuleByPosition(self.refuse))
             return sealed(*numbers, position=position)
 
     def gradient(self, g: Any, out: Any, *inputs: Any, position: int) -> Any:
@@ -86,4 +97,4 @@ def custom_op(forward: Function, pullback: Function, name: str | None = None) ->
     (12.0, 12.0)
     """
     custom = _Custom(forward, pullback, name or getattr(forward, "__name__", "custom").strip("<>"))
-    return Primitive(custom.name, custom.compute, RuleByPosition(custom.rule))
+    return Primitive(custom.name, custom.compute, RuleByPosition(custom.rule), may_raise=True)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from autodiff.engine.node import PYTHON_NUMBERS, Node
+from autodiff.engine.versions import Version
 from autodiff.errors import UnsupportedError
 
 _ARITHMETIC = ("__add__", "__mul__", "__matmul__", "__array_ufunc__", "__array_function__", "sum", "mean", "std")
@@ -30,7 +31,7 @@ _by_class: Callable[[Callable[..., bool]], Callable[..., bool]] = functools.lru_
 
 @_by_class
 def is_foreign(kind: type) -> bool:
-    if issubclass(kind, Node | np.generic) or not (hasattr(kind, "__array__") or hasattr(kind, "toarray")):
+    if issubclass(kind, Node | np.generic | Version) or not (hasattr(kind, "__array__") or hasattr(kind, "toarray")):
         return False
     return any(getattr(kind, name, None) not in (None, getattr(np.ndarray, name)) for name in _ARITHMETIC)
 

@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from autodiff import ops
-from autodiff.engine.conforming import summed_to
-from autodiff.engine.graph import is_traced
-from autodiff.engine.node import Node, dtype_of, shape_of, value_of
+from autodiff.engine.conforming import conform, summed_to
+from autodiff.engine.kinds import Gradient
+from autodiff.engine.node import Node, dtype_of, shape_of
+from autodiff.engine.ownership import value_of
+from autodiff.engine.reading import is_traced
+from autodiff.engine.versions import Version
 from autodiff.ops.choosing import NEEDS_NO_MASK, select
 from autodiff.ops.fused import affine_map
 from autodiff.ops.linalg import solution
@@ -21,6 +24,33 @@ from autodiff.ops.reductions import spread
 from autodiff.ops.shapes import broadcast
 
 _PRODUCTS = (matrix_product, affine_map)
+
+
+class Masked(Gradient):
+    """A gradient that is zero outside its `mask`, and stays so."""
+
+    __slots__ = ("gradient", "mask")
+
+    def __init__(self, gradient: Any, mask: Any) -> None:
+        self.gradient, self.mask = gradient, mask
+
+    def __add__(self, other: Any) -> Any:
+        """An entry counts if any path selects it."""
+        if type(other) is Masked:
+            return masked(self.gradient + other.gradient, self.mask | other.mask)
+        return NotImplemented if issubclass(type(other), Gradient) else self.gradient + other
+
+    def numbers(self) -> Any:
+        return self.gradient
+
+
+def masked(gradient: Any, mask: Any) -> Any:
+    return gradient if mask is None or _is_full(mask) else Masked(gradient, mask)
+
+
+def unmasked(g: Any) -> tuple[Any, Any]:
+    """A gradient and its mask, which is None if all of it counts."""
+    return (g.gradient, g.mask) if type(g) is Masked else (g, None)
 
 
 def masked_arguments(node: Node, arguments: tuple[Any, ...], mask: Any) -> tuple[Any, ...]:
@@ -41,20 +71,21 @@ def _blanked(factor: Any, mask: Any, axis: int) -> Any:
     return select(ops.any(mask, axis, keepdims=True), factor, 0)
 
 
-def masked_share(node: Any, position: int, arguments: tuple[Any, ...], share: Any, mask: Any) -> tuple[Any, Any]:
-    """The share for the operand at `position` with unselected entries set to zero, and that operand's mask."""
-    primitive = node.primitive
+def masked_share(node: Any, position: int, arguments: tuple[Any, ...], mask: Any) -> Any:
+    """The share for the operand at `position`, with unselected entries set to zero and masked in their turn."""
+    primitive, like = node.primitive, node.seen[position + 1]
+    share = primitive.rules[position](*arguments, **node.params)
     selects = primitive.selects and node.params is not NEEDS_NO_MASK
-    if mask is None and not selects:
-        return share, None
+    if (mask is None and not selects) or issubclass(type(share), Gradient):
+        return share
     only_moves = primitive.selects or primitive.kind == "structural"  # so zeros stay zeros
     if not only_moves:
         mask = _reached(node, position, mask, shape_of(share))
         if _is_full(mask):
-            return share, None
+            return share
         share = select(mask, share, 0)
     if node.operands[position].primitive is None:
-        return share, None
+        return share
     if primitive is select and selects:
         chosen = arguments[2] if position == 1 else ops.logical_not(arguments[2])
         mask = ops.broadcast_to(chosen if mask is None else chosen & mask, node.shape)
@@ -62,8 +93,8 @@ def masked_share(node: Any, position: int, arguments: tuple[Any, ...], share: An
         # The rule moves the mask about just as it does the gradient.
         mask = broadcast(True, shape=node.shape) if mask is None else mask
         mask = primitive.rules[position](mask, *arguments[1:], **node.params)
-    mask = summed_to(mask, shape_of(node.seen[position + 1]))
-    return share, mask if dtype_of(mask).kind == "b" else mask != 0
+    mask = summed_to(mask, shape_of(like))
+    return masked(conform(share, like), mask if dtype_of(mask).kind == "b" else mask != 0)
 
 
 def _reached(node: Any, position: int, mask: Any, shape: tuple[int, ...]) -> Any:
@@ -83,15 +114,6 @@ def _reached(node: Any, position: int, mask: Any, shape: tuple[int, ...]) -> Any
     return ops.broadcast_to(mask, shape)
 
 
-def merge_mask(masks: dict[Node, Any], node: Node, mask: Any, first: bool) -> None:
-    """Note the mask of one path to `node`. An entry counts if any path selects it."""
-    if not first and mask is not None:
-        mask = masks[node] | mask if node in masks else None
-    if mask is None or _is_full(mask):
-        masks.pop(node, None)
-    else:
-        masks[node] = mask
-
-
 def _is_full(mask: Any) -> bool:
-    return not isinstance(mask, Node) and bool(np.count_nonzero(mask) == np.size(mask))
+    """As far as that is quick to tell."""
+    return type(mask) is not Version and not isinstance(mask, Node) and bool(np.count_nonzero(mask) == np.size(mask))

@@ -7,9 +7,13 @@ from contextlib import ContextDecorator
 from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from operator import attrgetter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from autodiff.errors import own_refusals
+
+if TYPE_CHECKING:
+    from autodiff.engine.anomaly import Anomalies
+    from autodiff.engine.traces import Trace
 
 
 class Group:
@@ -21,22 +25,13 @@ class Group:
         self.name, self.parent = name, parent
 
 
-class Trace:
-    """A `jit` or a `vmap` at work: the graph that it sees will be replayed on other numbers."""
-
-    def __init__(self, varies: Callable[[Any], bool]) -> None:
-        self.varies = varies  # will this node hold other numbers on replay?
-        self.checks: list[Any] = []  # nodes that a replay has to compute though no result needs them
-        self.length = 0  # in operations
-
-
 @dataclass(slots=True)
 class Mode:
     no_grad: bool = False
     differentiating: bool = False  # inside the function given to `grad` or one of its kin
     since: int | None = None  # inside any transform's function: the serial number at which the outermost began
     traces: tuple[Trace, ...] = ()
-    lines: dict[int, str] | None = None  # under `detect_anomaly`: the user's line that made each node, by serial number
+    anomalies: Anomalies | None = None  # under `detect_anomaly`
     in_custom_rule: bool = False  # a user's pullback is running on nodes, to be differentiated itself
     is_last_order: bool = False  # rules are running on nodes, but nothing will differentiate what they give
     unusual: bool = False  # the one test that the usual path pays for
@@ -45,7 +40,7 @@ class Mode:
         mode = Mode(*_get_fields(self))
         for name, value in changes.items():
             setattr(mode, name, value)
-        mode.unusual = mode.no_grad or mode.lines is not None or bool(mode.traces)
+        mode.unusual = mode.no_grad or mode.anomalies is not None or bool(mode.traces)
         return mode
 
 
@@ -53,6 +48,7 @@ _get_fields = attrgetter(*(field.name for field in fields(Mode)))
 _mode = ContextVar("mode", default=Mode())  # noqa: B039 (a mode is never changed, only replaced)
 _group: ContextVar[Group | None] = ContextVar("group", default=None)
 current_mode, current_group = _mode.get, _group.get
+ACTIVE_TRACES: list[Trace] = []  # in all threads
 
 
 class changed_mode(ContextDecorator):
@@ -98,17 +94,6 @@ def no_grad() -> changed_mode:
     False
     """
     return changed_mode(no_grad=True)
-
-
-def detect_anomaly() -> changed_mode:
-    """Raise `AnomalyError` at the operation that first makes a nan or inf, in the forward or the backward pass.
-
-    >>> with ad.detect_anomaly():
-    ...     Value(-1.0).log()
-    Traceback (most recent call last):
-    autodiff.errors.AnomalyError: log made a nan from -1.0...
-    """
-    return changed_mode(lines={})
 
 
 class group(ContextDecorator):

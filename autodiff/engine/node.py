@@ -1,11 +1,10 @@
-"""A node is a plain record: a value, the primitive that made it, and that primitive's operands."""
+"""A node is a plain record of one step: its result, the primitive that made it, and that primitive's operands."""
 
 from __future__ import annotations
 
 import itertools
-import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -13,60 +12,61 @@ from autodiff.engine.modes import Group, current_group
 
 if TYPE_CHECKING:
     from autodiff.engine.primitive import Primitive
+    from autodiff.engine.tensor import Tensor
 
 next_serial = itertools.count().__next__
 NO_PARAMS: dict[str, Any] = {}
-VARIABLE: dict[str, Any] = {}  # the `params` by which the node that a transform differentiates by is known
 PYTHON_NUMBERS = frozenset({float, int, bool})
 
 
 class Origin(NamedTuple):
-    """The function that the user called, on the result of a composition of primitives."""
+    """The function that the user called, such as `mean`, where that took several steps."""
 
     name: str
     inputs: Sequence[Node]
-    route: Any = None  # on a probability made under `no_grad`, which has no graph: how it came from its logits
-    numbers: Any = None  # that the route led to
 
 
 class Node:
-    """What `Value` and `Tensor` have in common. Nothing in the engine writes into an array that a node holds."""
+    """A `Value` is a node. A `Tensor` is a variable that can be written into, and answers for its latest node."""
 
     __slots__ = (
-        "gradient",
-        "group",
-        "label",
-        "operands",
-        "origin",
-        "params",
-        "primitive",
-        "requires_grad",
-        "seen",
-        "serial",
-        "value",
+        *("value", "primitive", "operands", "params", "seen", "serial"),
+        *("requires_grad", "gradient", "label", "group", "origin"),
     )
 
-    value: Any  # the current number or array; users go through `.data`
+    value: Any  # a number or an array; users go through `.data`
     primitive: Primitive | None  # None on a leaf
     operands: tuple[Any, ...]  # nodes and plain constants
-    params: dict[str, Any]  # the primitive's settings, such as an axis
+    params: Mapping[str, Any]  # the primitive's settings, such as an axis
     seen: tuple[Any, ...]  # the result, then the operands' numbers, as they were in the forward pass
     serial: int  # rises with time, so a node's is greater than its operands'
     requires_grad: bool
     gradient: Any  # None until a backward pass arrives; users go through `.grad`
-    label: str | None
+    label: str | None  # these three are for pictures and explanations
     group: Group | None
     origin: Origin | None
 
-    # Who else can write into `value`. Operations copy such an array before they rely on it.
-    writer: str | None = None
+    is_array: ClassVar[bool] = False
+    is_variable: ClassVar[bool] = False
+    writer: object = None  # whoever else can write into `value`
 
-    # The engine's lowest layers make and join nodes of classes that are defined above them.
-    scalar_class: ClassVar[type[Node]]
-    array_class: ClassVar[type[Node]]
-    base_class: ClassVar[type[Node]]  # the one of those two that this node belongs to
+    # The classes that are built on this one, for the layers in between.
+    value_class: ClassVar[type[Node]]
+    tensor_class: ClassVar[type[Tensor]]
     stack: ClassVar[Callable[[Any], Any]]
-    standing_in: ClassVar[Callable[[Node], Node]]
+    standing_in: ClassVar[Callable[[Any], Any]]
+
+    def start(self, value: Any, label: str | None, requires_grad: bool) -> Self:
+        """Fill in this node as a leaf: one that no primitive made."""
+        self.value, self.label, self.requires_grad = value, label, requires_grad
+        self.primitive = self.gradient = self.origin = None
+        self.operands = self.seen = ()
+        self.params, self.serial, self.group = NO_PARAMS, next_serial(), current_group()
+        return self
+
+    @property
+    def node(self) -> Node:
+        return self
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -85,65 +85,18 @@ class Node:
         return getattr(self.value, "size", 1)
 
     @property
+    def has_gradient_by_hand(self) -> bool:
+        raise NotImplementedError
+
+    @property
     def has_gradient(self) -> bool:
         """Whether a backward pass, or the user, has given this node a gradient since `zero_grad`."""
         return self.gradient is not None
 
-    @property
-    def has_gradient_by_hand(self) -> bool:
-        """Whether that gradient was set through `.grad`."""
-        raise NotImplementedError
 
-    def start(self, value: Any, label: str | None, requires_grad: bool) -> Any:
-        """Fill in this node as a leaf that owns `value`."""
-        self.value = value
-        self.primitive = self.gradient = self.origin = None
-        self.operands = self.seen = ()
-        self.params = NO_PARAMS
-        self.serial = next_serial()
-        self.requires_grad = requires_grad
-        self.label = label
-        self.group = current_group()
-        if self.base_class is not Node.scalar_class:
-            self.writer = None  # type: ignore[misc]
-        return self
-
-
-def leaf(value: Any, label: str | None = None, requires_grad: bool = False) -> Any:
-    """A leaf around `value` itself, unchecked and uncopied: a `Value` for a Python number, else a `Tensor`."""
-    kind = Node.scalar_class if type(value) in PYTHON_NUMBERS else Node.array_class
-    return object.__new__(kind).start(value, label, requires_grad)
-
-
-def value_of(x: Any) -> Any:
-    """The numbers in a node, safe to keep but not to write into; anything else is returned as it is."""
-    if not isinstance(x, Node):
-        return x
-    # With no reference but the node's and this call's, the user has let go of `.data` and of every view of it.
-    if x.writer == "user" and sys.getrefcount(x.value) <= 2:
-        x.writer = None  # type: ignore[misc]
-    return x.value.copy() if x.writer else x.value
-
-
-def assign_all(updates: dict[Any, Any]) -> None:
-    """Give each node its new numbers, unchecked. Ctrl-C waits until all have them. For optimizers.
-
-    >>> x = Value(1.0)
-    >>> ad.assign_all({x: 2.0})
-    >>> x.data
-    2.0
-    """
-    try:
-        for node, numbers in updates.items():
-            node.assign(numbers)
-    except KeyboardInterrupt:
-        assign_all(updates)
-        raise
-
-
-def shape_of(x: Any) -> tuple[int, ...]:
+def shape_of(x: object) -> tuple[int, ...]:
     return getattr(x, "shape", ())
 
 
-def dtype_of(x: Any) -> np.dtype[Any]:
+def dtype_of(x: object) -> np.dtype[Any]:
     return x.dtype if hasattr(x, "dtype") else np.dtype(type(x))

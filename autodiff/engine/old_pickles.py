@@ -1,8 +1,25 @@
-"""A pickle names each class by its module. These are the modules that stored models and graphs may still name."""
+"""A pickle names each class by its module. These are the names that stored models and graphs of release 0.1 hold."""
 
 import sys
+from types import ModuleType
 
-from autodiff.engine import modes, node, primitive, protocols, tensor, value
+from autodiff.engine import custom, markers, modes, node, primitive, recording, tensor, value
 
-_MOVED = {"mode": modes, "node": node, "primitive": primitive, "dispatch": protocols, "tensor": tensor, "value": value}
-sys.modules.update((f"autodiff.{name}", module) for name, module in _MOVED.items())
+
+class _Origin:
+    def __new__(cls, name: str, inputs: list[node.Node], *logits: object) -> node.Origin:  # type: ignore[misc]
+        return node.Origin(name, [x.node for x in inputs])
+
+
+_FORMER = {
+    "custom": vars(custom),
+    "dispatch": {"handed_back": markers.handed_back},
+    "mode": vars(modes),
+    "node": {"Origin": _Origin},
+    "primitive": {**vars(primitive), "_declared": primitive.declared, "_constant": recording.constant},
+    "tensor": vars(tensor),
+    "value": vars(value),
+}
+for _name, _members in _FORMER.items():
+    _module = sys.modules[f"autodiff.{_name}"] = ModuleType(f"autodiff.{_name}")
+    vars(_module).update((name, x) for name, x in _members.items() if name[:2] != "__")

@@ -9,13 +9,16 @@ import numpy as np
 
 from autodiff.engine.foreign import foreign_error, is_foreign, refuse_masks
 from autodiff.engine.node import PYTHON_NUMBERS, Node
-from autodiff.errors import ShapeError
+from autodiff.engine.versions import Version
+from autodiff.errors import ShapeError, new_leaf_error
 
 
 def as_operand(x: Any) -> Any:
     """A node, a Python number or a real array. Nodes inside lists are stacked, so they keep their gradients."""
     if x.dtype.kind in "fiub" if type(x) is np.ndarray else isinstance(x, Node) or type(x) in PYTHON_NUMBERS:
         return x
+    if type(x) is Version:
+        return x[...]
     if is_foreign(type(x)):
         raise foreign_error(type(x))
     if type(x) is np.ndarray and x.dtype == object:
@@ -62,3 +65,14 @@ def nodes_in(x: Any) -> list[Node]:
         elif isinstance(item, (list, tuple)):
             found += nodes_in(item)
     return found
+
+
+def as_float(number: object) -> float:
+    if isinstance(number, Node):
+        raise new_leaf_error("Value", "Use the node itself, or .item() for its number.")
+    if isinstance(number, numbers.Real | np.bool_) or (type(number) is np.ndarray and number.shape == ()):
+        return float(number) if type(number) is not np.ndarray else as_float(number.item())
+    fix = "Pass a float or an int."
+    if isinstance(number, list | tuple | np.ndarray):
+        fix = "Use a Tensor for an array."
+    raise TypeError(f"A Value holds one real number, not the {type(number).__name__} {number!r:.60}. {fix}")

@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
-import copy
 import operator
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from autodiff import ops
 from autodiff.engine import pickling, protocols
-from autodiff.engine.backward import backward
 from autodiff.engine.foreign import may_see_numbers, refuse_foreign_caller, takes_over
-from autodiff.engine.graph import concrete, is_traced
+from autodiff.engine.kinds import settled
+from autodiff.engine.layouts import lay_out
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import Node, leaf, value_of
+from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function, Primitive
-from autodiff.errors import Refusal, ShapeError, TraceError, UnsupportedError, assignment_error
-from autodiff.ops.indexing import getitem
+from autodiff.engine.reading import concrete, is_traced, loses_gradient
+from autodiff.engine.recording import record
+from autodiff.engine.variables import VARIABLE, leaf, variable
+from autodiff.engine.versions import Version
+from autodiff.engine.writes import update
+from autodiff.errors import TO_FILL, Refusal, ShapeError, UnsupportedError, written_parameter_error
+from autodiff.ops.casting import fresh
+from autodiff.ops.comparisons import truth
 
+_reshape, _transpose = protocols.by_name("reshape"), protocols.by_name("transpose")
 _USUAL = frozenset({float, int, np.ndarray})
 
 
 def binary(primitive: Primitive) -> Function:
-    record = primitive.record
-
     def method(a: Any, b: Any) -> Any:
         if isinstance(b, Node) or type(b) in _USUAL or not takes_over(type(b), "__array_ufunc__"):
-            return record((a, b))
+            return record(primitive, (a, b))
         return _left_to(b, primitive.compute, a)
 
     return method
@@ -42,8 +46,7 @@ def _left_to(b: Any, ufunc: Function, a: Any) -> Any:
 
 
 def _reflected(primitive: Primitive) -> Function:
-    record = primitive.record
-    return lambda b, a: record((a, b))
+    return lambda b, a: record(primitive, (a, b))
 
 
 def _equality(primitive: Primitive) -> Function:
@@ -63,23 +66,30 @@ def _equality(primitive: Primitive) -> Function:
 
 def _in_place(operation: Function) -> Function:
     def method(a: Any, b: Any) -> Any:
-        if a.primitive is None and a.requires_grad and current_mode().no_grad:
-            a.data = operation(a, b).data  # PyTorch's way to update a parameter
+        if a.is_array and (a.ndim or _stands_for_an_array(a)):
+            update(a, operation, b)
             return a
+        # On one number `+=` makes a new one, as on a float, unless it is meant as a parameter's update.
+        if a.primitive is None and a.params is not VARIABLE:
+            mode = current_mode()
+            if mode.no_grad and (a.requires_grad or a.is_array) and not _is_made_in_a_trace(a):
+                a.data = operation(a, b).data
+                return a
+            if a.has_gradient and not getattr(b, "requires_grad", False):
+                raise written_parameter_error()
         return operation(a, b)
 
     return method
 
 
-def _refused_method(name: str) -> Function:
-    def method(*args: Any, **kwargs: Any) -> NoReturn:
-        refuse_foreign_caller()
-        raise UnsupportedError(
-            f"Nodes lack the method .{name}() of arrays.\n"
-            "Use NumPy's function for the job, as in np.sort(x), or call it on x.data if that is a constant."
-        )
+def _stands_for_an_array(x: Any) -> bool:
+    """An array with no axes can be written into, unlike NumPy's scalars."""
+    since = current_mode().since
+    return x.window is not None or (since is not None and x.serial >= since and type(x.value) is np.ndarray)
 
-    return method
+
+def _is_made_in_a_trace(x: Node) -> bool:
+    return any(x.serial >= trace.since for trace in current_mode().traces)
 
 
 class Operand(Node):
@@ -103,6 +113,10 @@ class Operand(Node):
     __hash__ = object.__hash__
     __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
     __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
+    __ipow__, __imod__, __ifloordiv__ = map(_in_place, (operator.pow, operator.mod, operator.floordiv))
+    __iand__, __ior__, __ixor__, __imatmul__ = map(
+        _in_place, (operator.and_, operator.or_, operator.xor, operator.matmul)
+    )
     __neg__, __pos__, __abs__, __invert__ = map(protocols.by_name, ("negative", "positive", "absolute", "invert"))
     __round__, __floor__, __ceil__, __trunc__ = map(protocols.by_name, ("round", "floor", "ceil", "trunc"))
     __pandas_priority__ = 10_000  # pandas then leaves an operator to the node, which refuses it by name
@@ -110,9 +124,10 @@ class Operand(Node):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` goes by this too. A transform's function was written for numbers, and may test their type."""
-        since = current_mode().since
-        stands_in = since is not None and self.serial >= since and may_see_numbers(sys._getframe(1))
-        return type(self.value if stands_in else self)
+        since, node = current_mode().since, self.latest if self.is_variable else self
+        if since is None or node.serial < since or not may_see_numbers(sys._getframe(1)):
+            return type(self)
+        return np.ndarray if type(node.value) is Version else type(node.value)
 
     def __matmul__(self, other: Any) -> Any:
         if isinstance(other, Node) or not takes_over(type(other), "__array_ufunc__"):
@@ -132,34 +147,29 @@ class Operand(Node):
 
         def __getattr__(self, name: str) -> Any: ...
 
-    @property
-    def T(self) -> Any:
-        return ops.transpose(self)
+    T, mT, real = (property(protocols.by_name(name)) for name in ("transpose", "matrix_transpose", "real"))
 
-    @property
-    def real(self) -> Any:
-        return ops.real(self)
-
-    @property
-    def mT(self) -> Any:
-        return ops.matrix_transpose(self)
-
-    def reshape(self, *shape: Any, order: str = "C") -> Any:
-        return ops.reshape(self, shape[0] if len(shape) == 1 else shape, order)
+    def reshape(self, *shape: Any, **options: Any) -> Any:
+        return _reshape(self, shape[0] if len(shape) == 1 else shape, **options)
 
     def transpose(self, *axes: Any) -> Any:
-        return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        return _transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def backward(self, seed: Any = None) -> None:
-        """Give every node on the way to this one its `.grad`. An output that is no scalar needs a `seed`."""
-        backward(self, seed)
+    def flatten(self, order: str = "C") -> Any:
+        return fresh(ops.ravel(self, order))
+
+    def copy(self, order: Any = "C") -> Any:
+        result = ops.copy(self)
+        if self.ndim > 1:
+            lay_out(result.node, np.empty_like(value_of(self), bool, order))
+        return result
 
     def zero_grad(self) -> None:
         self.gradient = None
 
     def detach(self) -> Any:
         """A constant with the same numbers, which keeps no graph alive."""
-        return ops.stop_gradient(self) if current_mode().traces else leaf(value_of(self), self.label)
+        return ops.stop_gradient(self) if current_mode().traces else variable(leaf(value_of(self), self.label))
 
     def item(self) -> Any:
         """The one number in this node, as a Python number with no gradient."""
@@ -176,25 +186,21 @@ class Operand(Node):
             return np.asarray(self._plain(use, "Stay with array operations."))
         return np.asarray(concrete(self, use))
 
-    def _outside_traces(self, action: str) -> None:
-        if current_mode().traces:
-            raise TraceError(f"{action} cannot be replayed by jit or vmap. Do it outside the function.")
-
     def _plain(self, use: str, fix: str) -> Any:
-        loses = protocols.loses_gradient(self)
+        loses = loses_gradient(self)
         if loses or is_traced(self):
             refuse_foreign_caller()
         if loses:
             raise UnsupportedError(f"{use} would drop this node's gradient.\n{fix}")
-        return concrete(self, use)
+        return concrete(self, use, f"\n{TO_FILL}")
 
     def __bool__(self) -> bool:
-        return bool(concrete(self, "Branching with if, while, and, or, max or min"))
+        return bool(concrete(truth(self) if is_traced(self) else self, "Branching with if, while, and, or, max or min"))
 
     def __float__(self) -> float:
         fix = (
-            "In place of math.exp, math.sin and the like use ad.exp, ad.sin; to gather nodes in an array, as for "
-            "`array[i] = node` or np.mean of a list, use np.stack; to read the number use .item()."
+            "In place of math.exp, math.sin and the like use ad.exp, ad.sin; for np.mean of a list use np.stack; to "
+            f"read the number use .item().\n{TO_FILL}"
         )
         return float(np.asarray(self._plain("Converting to float", fix)).item())
 
@@ -213,12 +219,15 @@ class Operand(Node):
         if copy is False:
             raise ValueError("A node never shares its array with NumPy. Leave out copy=False, or use .data.")
         takes_objects = dtype is None or np.dtype(dtype).kind == "O"
-        if takes_objects and not self.shape and (protocols.loses_gradient(self) or current_mode().traces):
+        if takes_objects and not self.shape and (loses_gradient(self) or current_mode().traces):
             boxed = np.empty((), object)  # so np.array([a, b]) holds the nodes themselves, gradients and all
             boxed[()] = self
             return boxed
-        fix = "Use the node as it is, join nodes with np.stack, or read its numbers with .data."
-        return np.array(self._plain("Converting to a NumPy array", fix), dtype)
+        fix = f"Use the node as it is, join nodes with np.stack, or read its numbers with .data.\n{TO_FILL}"
+        array = np.array(self._plain("Converting to a NumPy array", fix), dtype)
+        # A function that was written for arrays would expect a write into `np.asarray(x)` to reach x.
+        array.flags.writeable = bool(copy) or current_mode().since is None or array.dtype != self.dtype
+        return array
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return protocols.call_ufunc(ufunc, method, inputs, options)
@@ -227,16 +236,16 @@ class Operand(Node):
         return protocols.call_function(function, types, args, kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return object.__new__, (type(self),), pickling.get_state(self)
+        return pickling.reduced(self)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         pickling.set_state(self, state)
 
     def __copy__(self) -> Any:
-        return pickling.copy_of(self, lambda state: state)
+        return pickling.copy_of(self, None)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        return pickling.copy_of(self, lambda state: copy.deepcopy(state, memo))
+        return pickling.copy_of(self, memo)
 
     def __repr__(self) -> str:
         parts = [self._show(self.value)]
@@ -245,10 +254,10 @@ class Operand(Node):
         if self.primitive:
             parts.append(f"op={(self.origin or self.primitive).name}")
         if self.has_gradient:
-            parts.append(f"grad={self._show(self.gradient)}")
+            parts.append(f"grad={self._show(settled(self.gradient))}")
         if not self.requires_grad and not self.primitive:
             parts.append("requires_grad=False")
-        return f"{self.base_class.__name__}({', '.join(parts)})"
+        return f"{'Tensor' if self.is_array else 'Value'}({', '.join(parts)})"
 
     def _show(self, numbers: Any) -> str:
         if isinstance(numbers, float) and not isinstance(numbers, np.generic):
@@ -256,59 +265,10 @@ class Operand(Node):
         return np.array2string(np.asarray(numbers), precision=4, separator=", ", prefix="Tensor(", threshold=60)
 
 
-class Indexable(Operand):
-    """The sequence protocol. `Value` goes without, or NumPy would take it for a sequence."""
-
-    __slots__ = ()
-
-    def __pow__(self, exponent: Any) -> Any:
-        """An array's `**` has two shortcuts, which for the narrowest types give other results than `np.power`."""
-        if self.value.dtype.char in "?e" and type(self.value) is np.ndarray:
-            if type(exponent) is int and exponent == 2:
-                return ops.square(self)
-            if type(exponent) is float and exponent == 0.5 and self.dtype != bool:
-                return ops.sqrt(self)
-        return Operand.__pow__(self, exponent)
-
-    @property
-    def flat(self) -> Any:
-        return ops.ravel(self)
-
-    @property
-    def itemsize(self) -> int:
-        return self.dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.itemsize
-
-    def __getitem__(self, key: Any) -> Any:
-        return getitem(self, key)
-
-    def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        raise assignment_error("Item assignment")
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("A scalar has no length and no items. Read it with .item().")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[i] for i in range(len(self)))
-
-    def __contains__(self, number: Any) -> bool:
-        return value_of(number) in np.asarray(concrete(self, "The in operator"))
-
-
 # NumPy's array methods, and each function of one operand: x.sum(), x.tanh(). NumPy calls the latter on object arrays.
-_METHODS = """all any argmax argmin argsort astype clip copy cumprod cumsum diagonal dot max mean min prod ravel repeat
+_METHODS = """all any argmax argmin argsort astype clip cumprod cumsum diagonal dot max mean min prod ravel repeat
     round squeeze std sum swapaxes take trace var abs arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh
     elu exp exp2 expm1 gelu hypot leaky_relu log log10 log1p log2 log_softmax logsumexp relu rint sigmoid sign sin sinh
     softmax softplus sqrt square tan tanh conj conjugate"""
 for _name in _METHODS.split():
     setattr(Operand, _name, protocols.by_name(_name))
-setattr(Operand, "flatten", protocols.by_name("ravel"))  # noqa: B010
-# The others are refusals, since a function could catch an AttributeError unnoticed.
-for _name, _member in vars(np.ndarray).items():
-    if _name[0] != "_" and callable(_member) and not hasattr(Operand, _name):
-        setattr(Indexable, _name, _refused_method(_name))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,13 +10,14 @@ import numpy as np
 
 from autodiff import ops, tree
 from autodiff.engine.foreign import takes_over
-from autodiff.engine.graph import concrete
-from autodiff.engine.modes import current_mode
+from autodiff.engine.in_place import WRITERS, at, with_out
+from autodiff.engine.making import MAKERS, made
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand, nodes_in
-from autodiff.engine.primitive import Function, Primitive, identity
+from autodiff.engine.primitive import Function, Primitive
+from autodiff.engine.reading import concrete, loses_gradient
 from autodiff.engine.signatures import following
-from autodiff.errors import UnsupportedError, assignment_error, parameter_error
+from autodiff.errors import UnsupportedError
 from autodiff.ops.numpy_names import counterpart
 
 _PAIRS = {counterpart(name): function for name, function in ops.FUNCTIONS.items() if counterpart(name)}
@@ -38,16 +40,6 @@ _ABOUT_THE_NUMBERS = {
 }
 
 
-class _HandedBack(Primitive):
-    def __reduce__(self) -> str:
-        return "handed_back"  # pickled by name, as the declared primitives are
-
-
-# Marks what a transform returns for plain arguments when its function also used outside nodes. It has to be a node, so
-# that gradients reach those; but its caller may just want numbers, and may have them.
-handed_back = _HandedBack("identity", identity.compute, identity.rules, "elementwise")
-
-
 def by_name(name: str) -> Function:
     """One of `ops.FUNCTIONS`, with NumPy's signature if NumPy has it."""
     return _OURS.get(counterpart(name)) or following(ops.FUNCTIONS[name], None)
@@ -62,26 +54,15 @@ def public_functions() -> dict[str, Function]:
     return public
 
 
-def loses_gradient(x: Any) -> bool:
-    """Whether reading `x` as plain numbers would cut a gradient short.
-
-    >>> ad.loses_gradient(Value(2.0) * 3), ad.loses_gradient(Value(2.0).detach())
-    (True, False)
-    """
-    if not isinstance(x, Node) or not x.requires_grad:
-        return False
-    mode = current_mode()
-    return not mode.no_grad and (mode.since is not None or x.primitive is not handed_back)
-
-
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     for x in (*inputs, *options.get("out", ())) if options else inputs:
         if takes_over(type(x), "__array_ufunc__"):
             return NotImplemented
     if method == "__call__" and ufunc in _OURS:
         return _OURS[ufunc](*inputs, **options) if options else _PAIRS[ufunc](*inputs)
-    if method == "at" and isinstance(inputs[0], Node):  # it would write even into a read-only array
-        raise assignment_error(f"{ufunc.__name__}.at")
+    if method == "at":
+        operation = _PAIRS.get(ufunc) or (lambda *operands: _call_numpy(ufunc, ufunc.__name__, operands, {}))
+        return at(ufunc, operation, *inputs)
     if (ufunc, method) in _METHODS:
         options.pop("array", None)  # given by name, it is among the inputs as well
         return _METHODS[ufunc, method](*inputs, **{"axis": 0, **options})
@@ -99,6 +80,10 @@ def call_function(function: Any, types: Iterable[type], args: tuple[Any, ...], k
             return NotImplemented
     if function in _OURS:
         return _OURS[function](*args, **kwargs)
+    if function in WRITERS:
+        return WRITERS[function](*args, **kwargs)
+    if function in MAKERS:  # by way of like=
+        return made(function, *args, **kwargs)
     if function in _ABOUT_THE_ARRAY:
         args, kwargs = tree.map_leaves(lambda x: x.value if isinstance(x, Node) else x, (args, kwargs))
         return function(*args, **kwargs)
@@ -107,8 +92,9 @@ def call_function(function: Any, types: Iterable[type], args: tuple[Any, ...], k
 
 def _call_numpy(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A function that we do not have, which is fine as long as no gradient has to pass through it."""
-    if kwargs.get("out") is not None:
-        raise parameter_error(name, "out")
+    if (out := kwargs.pop("out", None)) is not None:
+        call = functools.wraps(function)(lambda *args, **kwargs: _call_numpy(function, name, args, kwargs))
+        return with_out(call, out, args, kwargs, isinstance(function, np.ufunc))
     if function not in _ABOUT_THE_NUMBERS and any(map(loses_gradient, nodes_in((*args, *kwargs.values())))):
         raise UnsupportedError(
             f"{name} has no derivative rule here, and calling it would drop the gradient.\n"

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autodiff.engine.in_place import with_out
+from autodiff.engine.layouts import laid_out_as
 from autodiff.engine.primitive import Function, Primitive
+from autodiff.engine.views import ALWAYS_VIEWS, SOMETIMES_VIEWS, viewing
 from autodiff.errors import parameter_error
 
 _OTHER_NAMES = {"correction": "ddof", "newshape": "shape"}
 # With these values a parameter changes no number, whatever NumPy's default for it is.
 _IDLE: dict[str, tuple[Any, ...]] = {
-    "out": (None,),
     "dtype": (None,),
     "where": (True,),
     "casting": ("same_kind", "unsafe"),
@@ -36,15 +38,27 @@ class _Layout(NamedTuple):
 
 def following(ours: Function, original: Any) -> Function:
     """`ours` with the signature of `original`, which is None for a function that NumPy lacks."""
+    sharing = as_numpy_shares(ours, original)
     layout = functools.cache(lambda: _layout(ours, original))  # reading all signatures would slow the import
 
     @functools.wraps(ours, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         if kwargs or len(args) > layout().alike:
+            args, kwargs = _by_name(ours.__name__, layout(), args, kwargs)
+            if (out := kwargs.pop("out", None)) is not None:
+                return with_out(call, out, args, kwargs, isinstance(original, np.ufunc))
             args, kwargs = _translated(ours.__name__, layout(), args, kwargs)
-        return ours(*args, **kwargs)
+        return sharing(*args, **kwargs)
 
     return call
+
+
+def as_numpy_shares(ours: Function, original: Any) -> Function:
+    """`ours`, whose result shares its entries with an argument, or not, as that of `original` does."""
+    if original is None or isinstance(ours, Primitive):
+        return ours
+    is_view = original.__name__ in f"{ALWAYS_VIEWS} {SOMETIMES_VIEWS}".split()
+    return (viewing if is_view else laid_out_as)(ours, original)
 
 
 def _layout(ours: Function, original: Any) -> _Layout:
@@ -79,14 +93,19 @@ def _positional(parameters: list[inspect.Parameter]) -> list[str]:
     return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
 
 
-def _translated(
-    function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def _by_name(function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
     if len(args) > layout.alike:
         if len(args) > len(layout.positions):
             raise TypeError(f"{function} got {len(args)} arguments by position. Pass the later ones by name.")
         first = len(layout.required)
         args, kwargs = args[:first], dict(**dict(zip(layout.positions[first:], args[first:])), **kwargs)
+    return args, kwargs
+
+
+def _translated(function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
     kept = {}
     for name, value in kwargs.items():
         own_name = _OTHER_NAMES.get(name, name)

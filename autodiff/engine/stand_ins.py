@@ -8,14 +8,15 @@ on a node's class, and a hash in Python on all nodes would slow each sweep.
 from __future__ import annotations
 
 import sys
+from typing import Any
 
-from autodiff.engine.graph import concrete, is_traced, older_operands
+from autodiff.engine.graph import older_operands
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
+from autodiff.engine.reading import concrete, is_traced
 from autodiff.engine.tensor import Tensor
 from autodiff.engine.value import Value
-
-_set_class = vars(object)["__class__"].__set__
+from autodiff.engine.variables import set_class
 
 
 def _hash(node: Node) -> int:
@@ -42,13 +43,14 @@ class ValueKey(Value):
     __hash__ = _hash
 
 
-def standing_in(node: Node) -> Node:
-    is_key = not node.requires_grad or current_mode().traces
-    if node.base_class is Tensor and not node.value.shape:
-        _set_class(node, ScalarKey if is_key else Scalar)
-    elif node.base_class is Value and is_key:
-        _set_class(node, ValueKey)
-    return node
+def standing_in(x: Any) -> Any:
+    if not (x.is_array and x.latest.value.shape):
+        is_key = not x.requires_grad or current_mode().traces
+        if x.is_array:
+            set_class(x, ScalarKey if is_key else Scalar)
+        elif is_key:
+            set_class(x, ValueKey)
+    return x
 
 
 Node.standing_in = standing_in

@@ -1,23 +1,57 @@
-"""`Tensor`: a node that holds a NumPy array.
+"""`Tensor`: a variable that holds an array.
 
-A graph relies on its arrays never changing, yet `w.data -= step` and `w.data[0] = 1` have to work. So `.data` swaps in
-a copy for the user to write into, and for as long as the user holds that copy, operations take a snapshot of it.
+It points at its `latest` node. A write records one more node and moves the variable on; the graph keeps the older ones.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import operator
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from autodiff.engine.graph import refuse_traced
-from autodiff.engine.node import Node
+from autodiff import ops
+from autodiff.engine.backward import backward
+from autodiff.engine.foreign import refuse_foreign_caller
+from autodiff.engine.in_place import WRITERS
+from autodiff.engine.modes import ACTIVE_TRACES
+from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import nodes_in, real_array
-from autodiff.engine.operators import Indexable
-from autodiff.errors import ShapeError, new_leaf_error
+from autodiff.engine.operators import Operand
+from autodiff.engine.ownership import ArrayNode, value_of
+from autodiff.engine.passes import seed_for
+from autodiff.engine.primitive import Function
+from autodiff.engine.reading import concrete, refuse_in_traces
+from autodiff.engine.variables import as_users, set_class
+from autodiff.engine.views import History, View, as_view, item, owner_of
+from autodiff.engine.writes import assign
+from autodiff.errors import ShapeError, UnsupportedError, earlier_version_error, new_leaf_error
+from autodiff.ops.casting import fresh
+from autodiff.ops.shapes import reshape
 
 
-class Tensor(Indexable):
+def _forwarded(name: str) -> Any:
+    def set_field(tensor: Tensor, value: object) -> None:
+        setattr(tensor.node, name, value)
+
+    return property(operator.attrgetter(f"node.{name}"), set_field)
+
+
+def _refused_method(name: str) -> Function:
+    def method(*args: Any, **kwargs: Any) -> NoReturn:
+        refuse_foreign_caller()
+        raise UnsupportedError(
+            f"Nodes lack the method .{name}() of arrays.\n"
+            "Use NumPy's function for the job, as in np.nonzero(x), or call it on x.data if that is a constant."
+        )
+
+    return method
+
+
+class Tensor(Operand):
     """An array in a graph. It copies `data`; integers become float64.
 
     >>> w = Tensor([1.0, 2.0], label="w")
@@ -26,9 +60,15 @@ class Tensor(Indexable):
     array([2., 4.])
     """
 
-    __slots__ = ("__weakref__", "_by_hand", "_users_gradient", "_zeros", "writer")
+    __slots__ = ("__weakref__", "_operands", "history", "latest", "window")
+    is_array = is_variable = True
+    latest: ArrayNode
+    window: View | None  # where its entries lie in another array, if they do
+    history: History | None  # of the writes into it
 
-    def __init__(self, data: Any, label: str | None = None, requires_grad: bool = True, dtype: Any = None) -> None:
+    def __init__(
+        self, data: ArrayLike, label: str | None = None, requires_grad: bool = True, dtype: DTypeLike | None = None
+    ) -> None:
         if nodes_in(data):
             raise new_leaf_error("Tensor", "Use a node as it is, join several with np.stack, or pass their .data.")
         array = real_array(data)
@@ -36,70 +76,149 @@ class Tensor(Indexable):
         if dtype.kind != "f":
             raise TypeError(f"A Tensor holds floats, not {dtype}. Keep indices and masks in plain NumPy arrays.")
         # By way of the scalar type, the array gets NumPy's own dtype object, for which its quick paths look.
-        self.start(array.astype(dtype.type), label, requires_grad)
-        self._zeros: Any = None
+        self.point_at(ArrayNode().start(array.astype(dtype.type), label, requires_grad))
+        self.window = self.history = None
+
+    def point_at(self, node: ArrayNode) -> None:
+        self.latest, node.variable = node, weakref.ref(self)
 
     @property
-    def data(self) -> Any:
-        refuse_traced(self, ".data")
-        if self.writer != "user":
-            self.value, self.writer = np.array(self.value), "user"
-        return self.value
+    def node(self) -> ArrayNode:
+        if self.window is not None and self.window.is_stale:
+            self.window.read_into(self)
+        return self.latest
+
+    value, primitive, params, seen, serial = map(_forwarded, ("value", "primitive", "params", "seen", "serial"))
+    requires_grad, gradient, writer = map(_forwarded, ("requires_grad", "gradient", "writer"))
+    label, group, origin = map(_forwarded, ("label", "group", "origin"))
+    has_gradient, has_gradient_by_hand = map(_forwarded, ("has_gradient", "has_gradient_by_hand"))
+    if not TYPE_CHECKING:
+        shape, dtype, ndim, size = (  # no write changes these
+            property(operator.attrgetter(f"latest.value.{name}")) for name in ("shape", "dtype", "ndim", "size")
+        )
+
+    @property
+    def operands(self) -> tuple[Any, ...]:  # type: ignore[override]
+        # They are kept, so that whoever walks the graph meets the same objects each time.
+        self._operands = tuple(map(as_users, self.node.operands))
+        return self._operands
+
+    def backward(self, seed: ArrayLike | None = None) -> None:
+        """Give every node on the way to this one its `.grad`. An output that is no scalar needs a `seed`."""
+        backward(node := self.node, seed_for(node, seed))
+
+    @property
+    def data(self) -> NDArray[Any]:
+        if ACTIVE_TRACES:
+            concrete(self, ".data")
+        return self.node.lend()
 
     @data.setter
-    def data(self, data: Any) -> None:
-        self._outside_traces("Setting .data")
-        if data is self.value and self.writer == "user":  # `w.data -= step` has already done its work
-            self.origin = None
-        else:
+    def data(self, data: ArrayLike) -> None:
+        refuse_in_traces("Setting .data")
+        if data is None or data is not self.node.loan:  # else `w.data -= step` has already done its work
             self.assign(self._fitted(data, "data"))
+        self.origin = None
 
     @property
-    def grad(self) -> Any:
-        self._outside_traces("Reading .grad")
-        if self.gradient is None:
-            # They are kept, so that `w.grad[0] = 1` works.
-            self.gradient = self._zeros = self._own_gradient(np.zeros(self.shape, self.dtype))
-        # The sweep may have handed one array to several nodes, so the user gets a copy to write into.
-        if self.gradient is not getattr(self, "_users_gradient", None):
-            self.gradient = self._own_gradient(np.array(self.gradient))
-        return self.gradient
+    def grad(self) -> NDArray[Any]:
+        refuse_in_traces("Reading .grad")
+        if self.may_have_missed(operator.attrgetter("has_gradient")):
+            raise earlier_version_error()
+        return self.node.lend_gradient()
 
     @grad.setter
-    def grad(self, gradient: Any) -> None:
-        self.gradient = None if gradient is None else self._own_gradient(self._fitted(gradient, "grad"))
-        self._by_hand = self.gradient
+    def grad(self, gradient: ArrayLike | None) -> None:
+        self.node.set_gradient(None if gradient is None else self._fitted(gradient, "grad"))
 
     @property
-    def has_gradient_by_hand(self) -> bool:
-        return self.has_gradient and any(self.gradient is getattr(self, name, None) for name in ("_by_hand", "_zeros"))
+    def is_written(self) -> bool:
+        history = owner_of(self).history
+        return history is not None and history.count > 0
 
-    @property
-    def has_gradient(self) -> bool:
-        """Zeros that are there only because `.grad` was read do not count."""
-        if self.gradient is None:
+    def may_have_missed(self, is_reached: Callable[[Node], bool]) -> bool:
+        """Whether a backward pass that has reached some nodes got to these entries by another than the latest."""
+        owner, view = owner_of(self), self.window
+        if owner.history is None or (is_reached(self.node) and not (view and view.was_passed_by)):
             return False
-        return self.gradient is not getattr(self, "_zeros", None) or bool(self._zeros.any())
+        if view is None:
+            return any(map(is_reached, owner.history.earlier))
+        has_moved = view.was_passed_by or view.made_at != owner.history.count
+        return has_moved and any(map(is_reached, [owner.latest, *owner.history.earlier]))
 
-    def _own_gradient(self, array: Any) -> Any:
-        self._users_gradient = array
-        return array
-
-    def _fitted(self, numbers: Any, attribute: str) -> Any:
+    def _fitted(self, numbers: object, attribute: str) -> NDArray[Any]:
         array = real_array(numbers)
-        if array.ndim and np.squeeze(array).shape != np.squeeze(self.value).shape:
+        if array.ndim and np.squeeze(array).shape != tuple(n for n in self.shape if n != 1):
             raise ShapeError(
                 f"Cannot set .{attribute} of shape {self.shape} to an array of shape {array.shape}.\n"
                 "Pass an array of the same shape, or make a new Tensor."
             )
         return np.full(self.shape, array.reshape(self.shape) if array.ndim else array, self.dtype)
 
-    def assign(self, array: Any, writer: str | None = None) -> None:
-        """Take over `array` with no copy and no check. For optimizers.
+    def assign(self, array: NDArray[Any]) -> None:
+        """Take over `array` with no copy and no check. For optimizers."""
+        self.node.assign(array)
 
-        Whoever will go on writing into the array gives their name as `writer`.
-        """
-        self.value, self.writer, self.origin = array, writer, None
+    def __pow__(self, exponent: Any) -> Any:
+        """An array's `**` has two shortcuts, which for the narrowest types give other results than `np.power`."""
+        if self.dtype.char in "?e" and not isinstance(self.value, np.generic):
+            if type(exponent) is int and exponent == 2:
+                return ops.square(self)
+            if type(exponent) is float and exponent == 0.5 and self.dtype != bool:
+                return ops.sqrt(self)
+        return Operand.__pow__(self, exponent)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    __getitem__, __setitem__ = item, assign
+
+    def view(self, *others: object, **options: object) -> Any:
+        return _refused_method("view")() if others or options else self[...]
+
+    def fill(self, value: Any) -> None:
+        assign(self, ..., reshape(value, ()) if shape_of(value) else value)
+
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
+        assign(self, ..., ops.sort(self, axis))
+
+    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+        WRITERS[np.put](self, indices, values, mode)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("A scalar has no length and no items. Read it with .item().")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __contains__(self, number: Any) -> bool:
+        return value_of(number) in np.asarray(concrete(self, "The in operator"))
+
+    @property
+    def flat(self) -> Tensor:
+        flat = as_view(fresh(ops.ravel(self)), self, np.ravel)
+        set_class(flat, _Flat)
+        return flat
 
 
-Node.array_class = Tensor.base_class = Tensor
+class _Flat(Tensor):
+    """`x.flat` writes into `x` whatever its layout, and what is read from it is a copy."""
+
+    __slots__ = ()
+
+    def __getitem__(self, key: object) -> Tensor:
+        return fresh(super().__getitem__(key))  # type: ignore[no-any-return]
+
+
+# The other methods of arrays are refusals, since a function could catch an AttributeError unnoticed.
+for _name, _member in vars(np.ndarray).items():
+    if _name[0] != "_" and callable(_member) and not hasattr(Tensor, _name):
+        setattr(Tensor, _name, _refused_method(_name))
+Node.tensor_class = Tensor

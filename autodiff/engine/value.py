@@ -1,29 +1,27 @@
-"""`Value`: a node that holds one Python float."""
+"""`Value`: one number that remembers where it came from."""
 
 from __future__ import annotations
 
-import numbers
-from typing import Any
+from typing import Any, SupportsFloat
 
-import numpy as np
-
-from autodiff import ops
-from autodiff.engine.graph import concrete
-from autodiff.engine.modes import current_group, current_mode
+from autodiff.engine.backward import backward
+from autodiff.engine.modes import ACTIVE_TRACES, current_group, current_mode
 from autodiff.engine.node import NO_PARAMS, Node, next_serial
+from autodiff.engine.operands import as_float
 from autodiff.engine.operators import Operand, binary
+from autodiff.engine.passes import seed_for
 from autodiff.engine.primitive import Function, Primitive
-from autodiff.errors import new_leaf_error
+from autodiff.engine.reading import concrete, refuse_in_traces
+from autodiff.ops.arithmetic import add, multiply, subtract
 
-_new = object.__new__
 
-
-def _arithmetic(primitive: Primitive) -> Function:
-    """`Primitive.record` for two scalars, without the loops: scalar graphs spend their time here."""
+def _operator(primitive: Primitive) -> Function:
+    """The method behind `a + b`, `a - b` or `a * b`. It computes the result, and records how."""
     compute: Any = primitive.scalar
-    in_general = binary(primitive)
+    in_general = binary(primitive)  # the same for arrays, and in any mode
+    new = object.__new__
 
-    def method(a: Any, b: Any) -> Any:
+    def method(a: Value, b: Any) -> Any:
         if type(b) is Value:
             y, tracked = b.value, a.requires_grad or b.requires_grad
         elif type(b) is float or type(b) is int:
@@ -33,7 +31,7 @@ def _arithmetic(primitive: Primitive) -> Function:
         x = a.value
         if current_mode().unusual or type(x) is not float:
             return in_general(a, b)
-        node = _new(Value)
+        node = new(Value)
         node.value = result = compute(x, y)
         node.primitive = primitive
         node.operands = a, b
@@ -46,17 +44,6 @@ def _arithmetic(primitive: Primitive) -> Function:
         return node
 
     return method
-
-
-def _as_float(number: Any) -> float:
-    if isinstance(number, Node):
-        raise new_leaf_error("Value", "Use the node itself, or .item() for its number.")
-    if isinstance(number, numbers.Real | np.bool_) or (type(number) is np.ndarray and number.shape == ()):
-        return float(number) if type(number) is not np.ndarray else _as_float(number.item())
-    fix = "Pass a float or an int."
-    if isinstance(number, list | tuple | np.ndarray):
-        fix = "Use a Tensor for an array."
-    raise TypeError(f"A Value holds one real number, not the {type(number).__name__} {number!r:.60}. {fix}")
 
 
 class _ByHand(float):
@@ -77,36 +64,43 @@ class Value(Operand):
 
     __slots__ = ()
 
-    def __init__(self, data: Any, label: str | None = None, requires_grad: bool = True) -> None:
-        self.start(data if type(data) is float else _as_float(data), label, requires_grad)
+    def __init__(self, data: SupportsFloat, label: str | None = None, requires_grad: bool = True) -> None:
+        self.start(data if type(data) is float else as_float(data), label, requires_grad)
 
-    __add__, __sub__, __mul__ = map(_arithmetic, (ops.add, ops.subtract, ops.multiply))
+    __add__, __sub__, __mul__ = _operator(add), _operator(subtract), _operator(multiply)
+
+    def backward(self, seed: SupportsFloat | Node | None = None) -> None:
+        """Give every node on the way to this one its `.grad`."""
+        if seed is None:
+            return backward(self, 1.0)
+        backward(self, seed_for(self, seed))
 
     @property
-    def data(self) -> Any:
-        return concrete(self, ".data") if current_mode().traces else self.value
+    def data(self) -> float:
+        return concrete(self, ".data") if ACTIVE_TRACES else self.value  # type: ignore[no-any-return]
 
     @data.setter
-    def data(self, number: Any) -> None:
-        self._outside_traces("Setting .data")
-        self.assign(number if type(number) is float else _as_float(number))
+    def data(self, number: SupportsFloat) -> None:
+        refuse_in_traces("Setting .data")
+        self.assign(number if type(number) is float else as_float(number))
 
     @property
     def grad(self) -> float:
-        self._outside_traces("Reading .grad")
+        if ACTIVE_TRACES:
+            refuse_in_traces("Reading .grad")
         return 0.0 if self.gradient is None else float(self.gradient)
 
     @grad.setter
-    def grad(self, number: Any) -> None:
-        self.gradient = None if number is None else _ByHand(number if type(number) is float else _as_float(number))
+    def grad(self, number: SupportsFloat | None) -> None:
+        self.gradient = None if number is None else _ByHand(number if type(number) is float else as_float(number))
 
     @property
     def has_gradient_by_hand(self) -> bool:
         return type(self.gradient) is _ByHand
 
-    def assign(self, number: Any) -> None:
+    def assign(self, number: SupportsFloat) -> None:
         """Set a new number, unchecked. For optimizers."""
         self.value, self.origin = float(number), None
 
 
-Node.scalar_class = Value.base_class = Value
+Node.value_class = Value

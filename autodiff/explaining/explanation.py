@@ -29,10 +29,10 @@ class Explanation(Document):
         for node in view.nodes:
             if any(isinstance(x, Node) and x in on_the_way for x in view.operands[node]):
                 on_the_way.add(node)
-        self.steps = [step for step in steps_of(view) if step.node in on_the_way]
+        self.steps = [step for step in steps_of(view) if step.record in on_the_way]
         for step in self.steps:
-            step.contributions = [c for c in step.contributions if c.operand in on_the_way]
-        found = {step.node: step.gradient for step in self.steps}
+            step.contributions = [c for c in step.contributions if c.source in on_the_way]
+        found = {step.record: step.gradient for step in self.steps}
         self.gradients = [found.get(x, np.zeros(x.shape, x.dtype) if x.shape else 0.0) for x in inputs]
 
     def lines(self) -> Iterator[Line]:
@@ -71,7 +71,7 @@ class Explanation(Document):
             yield from step_lines(step, f"Step {count}: ")
 
     def _result(self) -> Iterator[Line]:
-        view, reached = self.view, {step.node for step in self.steps}
+        view, reached = self.view, {step.record for step in self.steps}
         output = view.names[view.root]
         yield line("heading", "Result")
         if not self.inputs:
@@ -117,4 +117,4 @@ def explain(y: Node, wrt: Any = None) -> Explanation:
         )
     if wrt is None:
         inputs = [node for node in view.nodes if node.requires_grad and not node.primitive]
-    return Explanation(view, inputs)
+    return Explanation(view, [x.node for x in inputs])

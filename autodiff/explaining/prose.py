@@ -23,7 +23,7 @@ def step_lines(step: Step, title: str = "") -> Iterator[Line]:
     view, name = step.notation.view, [named(step.name)]
     output = view.names[view.root]
     gradient = [partial(output, step.name), number(step.gradient)]
-    definition = step.notation.definition(step.node) if step.node.primitive else None
+    definition = step.notation.definition(step.record) if step.record.primitive else None
     yield line("step", title, [*name, definition] if definition else name, "" if definition else " is an input")
     if len(step.received) > 1:
         uses = "twice" if len(step.received) == 2 else f"{len(step.received)} times"
@@ -35,7 +35,7 @@ def step_lines(step: Step, title: str = "") -> Iterator[Line]:
         gradient.insert(1, Term("+", shares))
     if any(c.local_value is None for c in step.contributions):
         gradient.insert(0, named(step.notation.incoming))
-    start = ", where the pass starts" if step.node is view.root else ""
+    start = ", where the pass starts" if step.record is view.root else ""
     yield line("detail", gradient, shape_note(step.gradient), start)
     if step.contributions and step.received and step.received[0].step is not step.received[-1].step:
         last = step.received[-1].step

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.engine.node import Node, leaf, next_serial, shape_of, value_of
-from autodiff.explaining.symbolic import gradient_graphs, is_built_in, is_copy, is_guard, restaged, stand_in
+from autodiff.engine.markers import another_use
+from autodiff.engine.node import Node, next_serial, shape_of
+from autodiff.engine.ownership import value_of
+from autodiff.engine.variables import leaf
+from autodiff.explaining.symbolic import gradient_graphs, is_copy, is_guard, restaged
 from autodiff.explaining.view import View
 from autodiff.naming import users_scopes
 from autodiff.ops.indexing import key_text
@@ -115,7 +118,7 @@ class Notation:
                     return leaf(value)
                 position = positions[x]
             if position not in stand_ins:
-                stand_ins[position] = stand_in(x, value)
+                stand_ins[position] = another_use(x, value)
                 known[stand_ins[position]] = named(view.names[x], value)
             return stand_ins[position]
 
@@ -172,7 +175,7 @@ def _applied(node: Node, operands: list[Term]) -> Term:
     """The primitive of `node` on these operands, as NumPy or a textbook would write it."""
     assert node.primitive
     name, symbol, params = node.primitive.name, node.primitive.symbol, node.params
-    if not is_built_in(node.primitive):
+    if not node.primitive.is_declared:
         return call(name, *operands)
     if symbol:
         return Term("negative" if len(operands) == 1 else "xor" if symbol == "^" else symbol, tuple(operands))

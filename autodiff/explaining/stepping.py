@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.engine.backward import gradients_of, share_of_probability
+from autodiff.engine.markers import as_seen
 from autodiff.engine.node import Node
-from autodiff.engine.sweep import Edge
+from autodiff.engine.passes import Edge, gradients_of
+from autodiff.engine.variables import as_users
 from autodiff.explaining.prose import step_lines
 from autodiff.explaining.rules import Notation, Rule
 from autodiff.explaining.view import View
-from autodiff.ops.logits import shortcut
+from autodiff.ops.logits import share_of_probability, shortcut
 from autodiff.typesetting.blocks import Line
 from autodiff.typesetting.documents import Document
 from autodiff.typesetting.terms import Text, partial
@@ -28,16 +29,20 @@ class Contribution:
     """What one step hands to one of its operands."""
 
     step: Step
-    operand: Node
+    source: Node  # the operand's node
     position: int  # among the step's operands
     value: Any  # the incoming gradient × the local derivative
     total: Any  # all that the operand has received so far, this included
     count: int  # this is the operand's first, second, ... contribution
     arrivals: list[Contribution]  # all of the operand's contributions, in order
 
+    @functools.cached_property
+    def operand(self) -> Node:
+        return as_users(self.source)  # type: ignore[no-any-return]
+
     @property
     def name(self) -> str:
-        return self.step.notation.view.names[self.operand]
+        return self.step.notation.view.names[self.source]
 
     @property
     def rule(self) -> Rule:
@@ -62,25 +67,30 @@ class Contribution:
 class Step(Document):
     """One node's turn: its gradient is complete, and it hands a contribution to each operand."""
 
-    node: Node
+    record: Node
     gradient: Any
     received: list[Contribution]  # these add up to `gradient`
     notation: Notation
     contributions: list[Contribution] = field(default_factory=list)
     from_logits: bool = False  # whether the engine went round this probability, by way of its logits
 
+    @functools.cached_property
+    def node(self) -> Node:
+        """The `Value` or `Tensor` whose turn it is."""
+        return as_users(self.record)  # type: ignore[no-any-return]
+
     @property
     def name(self) -> str:
-        return self.notation.view.names[self.node]
+        return self.notation.view.names[self.record]
 
     @property
     def formula(self) -> str:
         """What the node is in terms of its operands, such as `x · w`; its name if it is an input."""
-        return Text().write(self.notation.definition(self.node)) if self.node.primitive else self.name
+        return Text().write(self.notation.definition(self.record)) if self.record.primitive else self.name
 
     @functools.cached_property
     def rules(self) -> dict[int, Rule]:
-        rules = self.notation.rules(self.node, self.gradient)
+        rules = self.notation.rules(self.record, self.gradient)
         for c in self.contributions:
             # A function such as std sets a point apart where its formula is 0 / 0. The sweep has the slope there.
             rule = rules[c.position]
@@ -148,14 +158,19 @@ def between_shown_nodes(
         node, operand = view.owner[part], view.resolved(part.operands[position])
         if part.primitive is shortcut and part not in view.detours:
             p = view.resolved(part.operands[1])
-            hand(node, p, 1, share_of_probability(part, gradients[part]))
+            hand(node, p, 1, _of_probability(part, gradients[part]))
             node = view.owner[p]
         if part.primitive is shortcut or part in view.detours:
             bypassed.add(node)
         if operand.primitive is shortcut and operand in view.detours:  # from a view to the probability that it views
-            operand, share = view.resolved(operand.operands[1]), share_of_probability(operand, share)
+            operand, share = view.resolved(operand.operands[1]), _of_probability(operand, share)
         hand(node, operand, position, share)
     return handed, bypassed
+
+
+def _of_probability(node: Node, g: Any) -> Any:
+    p = as_seen(node.operands[1], node.seen[2]) if isinstance(g, Node) else node.seen[2]
+    return share_of_probability(g, p, node.params["offset"])
 
 
 def _read_only(x: Any) -> Any:

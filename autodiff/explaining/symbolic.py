@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from autodiff.engine.markers import identity
 from autodiff.engine.modes import changed_mode
-from autodiff.engine.node import Node, leaf
-from autodiff.engine.primitive import Primitive, identity, stop_gradient_primitive
-from autodiff.engine.protocols import handed_back
-from autodiff.engine.sweep import sweep
-from autodiff.ops.arithmetic import bitwise_and, cast, equal, log, power
+from autodiff.engine.node import Node
+from autodiff.engine.passes import gradients_from
+from autodiff.engine.variables import leaf, node_of
+from autodiff.ops.arithmetic import log, power, subtract
+from autodiff.ops.casting import cast
 from autodiff.ops.choosing import select
+from autodiff.ops.comparisons import bitwise_and, equal
 from autodiff.ops.kinks import bend
 from autodiff.ops.logits import shortcut
 
 # The masks that `where` makes keep nan out of numbers. In symbols they would only be clutter.
-_select_without_masks = Primitive(select.name, select.compute, select.rules, select.kind, scalar=select.scalar)
+_select_without_masks = dataclasses.replace(select, selects=False)
 
-recording = changed_mode(no_grad=False, lines=None)
+recording = changed_mode(no_grad=False, anomalies=None)
 
 
 @recording
@@ -35,13 +38,17 @@ def restaged(
     Nodes after serial number `rules_since` were made by rules, and lose their guards.
     """
     twins: dict[Node, Node] = {}
+
+    def twin_of(node: Node, position: int) -> Any:
+        x = node.operands[position]
+        while isinstance(x, Node) and x not in twins and x.primitive is identity:
+            x = x.operands[0]
+        return twins[x] if isinstance(x, Node) and x in twins else outside(node, position)
+
     for node in nodes:
-        operands: list[Any] = [
-            twins[x] if isinstance(x, Node) and x in twins else outside(node, position)
-            for position, x in enumerate(node.operands)
-        ]
+        operands = [twin_of(node, position) for position in range(len(node.operands))]
         if node.primitive is shortcut:
-            twins[node] = log(1 - operands[1] if node.params["offset"] else operands[1])
+            twins[node] = log(subtract(1, operands[1]) if node.params["offset"] else operands[1]).node
             continue
         if (node.primitive is bend and rules_since < math.inf) or is_guard(node, rules_since):
             kept = operands[0 if node.primitive is bend else 2]
@@ -55,17 +62,10 @@ def restaged(
     return twins
 
 
-def stand_in(x: Node, value: Any) -> Node:
-    """A node of its own for one use of `x`, so that what this use receives is kept apart."""
-    node: Node = leaf(value, requires_grad=x.requires_grad)
-    node.primitive, node.operands, node.seen = identity, (x,), (value, value)
-    return node
-
-
 @recording
 def gradient_graphs(root: Node, seed: Node, since: int = 0) -> dict[Node, Any]:
     """The gradient of `root` by each node on the way, as a graph that starts from `seed`."""
-    return sweep({root: seed}, since=since, as_graph=True)
+    return {x: node_of(g) for x, g in gradients_from({root: seed}, since=since, as_graph=True).items()}
 
 
 def is_guard(node: Node, rules_since: float) -> bool:
@@ -78,13 +78,7 @@ def is_guard(node: Node, rules_since: float) -> bool:
     return isinstance(condition, Node) and condition.primitive is equal and condition.serial > rules_since
 
 
-def is_built_in(primitive: Primitive) -> bool:
-    """Whether it is the engine's own, and so does what its name says."""
-    return primitive.is_declared or primitive in (_select_without_masks, handed_back)
-
-
 def is_copy(node: Node) -> bool:
     """Whether `node` holds its operand's numbers as they are."""
-    return node.primitive in (identity, stop_gradient_primitive, handed_back) or (
-        node.primitive is cast and node.dtype.kind == "f"
-    )
+    is_marker = node.primitive is not None and node.primitive.passes_on and len(node.operands) == 1
+    return is_marker or (node.primitive is cast and node.dtype.kind == "f")

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from autodiff.engine.graph import ordered
-from autodiff.engine.node import Node, value_of
-from autodiff.engine.primitive import identity
+from autodiff.engine.markers import identity
+from autodiff.engine.node import Node
+from autodiff.engine.ownership import value_of
+from autodiff.engine.variables import asked_for
 from autodiff.naming import names_of
 from autodiff.ops.logits import shortcut
 from autodiff.typesetting.escaping import one_line
@@ -30,8 +32,10 @@ class View:
                 f"Expected a Value or a Tensor, but got the {type(root).__name__} {root!r:.40}, which has no graph.\n"
                 "Compute it from nodes: x = Value(2.0); y = x * x."
             )
-        self._keep = dict.fromkeys(keep)
-        self.root = self.resolved(root)
+        keep = list(keep)
+        reached = set(ordered([root])) if any(getattr(x, "is_written", False) for x in keep) else ()
+        self._keep = dict.fromkeys(asked_for(x, reached) for x in keep)
+        self.root = self.resolved(root.node)
         self.owner: dict[Node, Node] = {}  # for every node but the identities: the shown node that it is part of
         self.parts: dict[Node, list[Node]] = {}  # for each shown node: the nodes it owns, operands first
         self.detours: dict[Node, Node] = {}  # for each node on the engine's way round a probability: that probability

@@ -10,10 +10,15 @@ from autodiff.ops.activations import (
     elu, gelu, leaky_relu, log_softmax, relu, sigmoid, softmax, softplus,
 )
 from autodiff.ops.arithmetic import (
-    absolute, add, astype, bitwise_and, bitwise_or, bitwise_xor, ceil, clip, conjugate, divide, equal, fabs, floor,
-    floor_divide, fmax, fmin, fmod, greater, greater_equal, invert, isfinite, isinf, isnan, less, less_equal, log,
-    logical_and, logical_not, logical_or, logical_xor, maximum, minimum, multiply, nan_to_num, negative, not_equal,
-    positive, power, real, reciprocal, remainder, rint, round, sign, square, stop_gradient, subtract, trunc, where,
+    add, divide, log, multiply, negative, power, subtract,
+)
+from autodiff.ops.casting import (
+    astype, conjugate, positive, real, stop_gradient,
+)
+from autodiff.ops.comparisons import (
+    bitwise_and, bitwise_or, bitwise_xor, clip, equal, fmax, fmin, greater, greater_equal, invert, isfinite, isinf,
+    isnan, less, less_equal, logical_and, logical_not, logical_or, logical_xor, maximum, minimum, nan_to_num, not_equal,
+    where,
 )
 from autodiff.ops.factors import (
     cumprod, prod,
@@ -46,6 +51,9 @@ from autodiff.ops.rearranging import (
 from autodiff.ops.reductions import (
     all, any, argmax, argmin, argsort, count_nonzero, cumsum, diff, logsumexp, max, mean, min, ptp, sort, sum, var,
 )
+from autodiff.ops.rounding import (
+    absolute, ceil, fabs, floor, floor_divide, fmod, remainder, rint, round, sign, trunc,
+)
 from autodiff.ops.sampled import (
     convolve, linspace, meshgrid, polyval, trapezoid,
 )
@@ -58,7 +66,7 @@ from autodiff.ops.statistics import (
 )
 from autodiff.ops.transcendental import (
     arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, cbrt, cos, cosh, deg2rad, erfc, exp, exp2, expm1, hypot,
-    log10, log1p, log2, logaddexp, rad2deg, sin, sinh, sqrt, tan, tanh,
+    log10, log1p, log2, logaddexp, rad2deg, reciprocal, sin, sinh, sqrt, square, tan, tanh,
 )
 # fmt: on
 

@@ -11,7 +11,7 @@ from autodiff.engine.compositions import composition
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import elementwise
-from autodiff.ops.arithmetic import as_floats
+from autodiff.ops.casting import as_floats
 from autodiff.ops.choosing import piecewise, select
 from autodiff.ops.fused import along_axis, log_normalised_exp, normalised_exp
 from autodiff.ops.transcendental import erfc, expm1, logistic

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.engine.markers import stop_gradient_primitive
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
-from autodiff.engine.primitive import Function, marker, stop_gradient_primitive
+from autodiff.engine.primitive import Function, elementwise
+from autodiff.engine.versions import as_array
 
 
 def _complain(is_bad: Any, x: Any, message: str) -> Any:
@@ -18,7 +20,7 @@ def _complain(is_bad: Any, x: Any, message: str) -> Any:
     return is_bad
 
 
-check = marker("check", _complain, is_check=True)
+check = elementwise("check", _complain, may_raise=True, passes_on=True)
 
 
 def forbid(is_bad: Function, x: Any, message: str) -> None:
@@ -34,5 +36,5 @@ def forbid(is_bad: Function, x: Any, message: str) -> None:
         x = stop_gradient_primitive(x)
         check(is_bad(x), x, message=message)
     else:
-        x = x.value if isinstance(x, Node) else x
+        x = as_array(x.value) if isinstance(x, Node) else x
         _complain(is_bad(x), x, message)

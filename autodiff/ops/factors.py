@@ -8,13 +8,17 @@ import numpy as np
 
 from autodiff.engine.compositions import composition
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import value_of
+from autodiff.engine.node import dtype_of
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import absolute, add, astype, isfinite, maximum, multiply, rint, stop_gradient
+from autodiff.ops.arithmetic import add, multiply
+from autodiff.ops.casting import astype, stop_gradient
 from autodiff.ops.choosing import piecewise
+from autodiff.ops.comparisons import isfinite, maximum
 from autodiff.ops.joining import concatenate
-from autodiff.ops.shapes import as_result, moveaxis, ones_like
+from autodiff.ops.rounding import absolute, rint
+from autodiff.ops.shapes import as_result, moveaxis
 from autodiff.ops.transcendental import exp2, log2
 
 
@@ -52,7 +56,7 @@ def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False)
     a = reductions.widened(a, dtype)
     factors, undo = _balanced(reductions.gathered(a, reductions.axes_of(a, axis), keepdims))
     if not len(factors):
-        return ones_like(a, shape=factors.shape[1:])[()]
+        return np.ones(factors.shape[1:], dtype_of(a))[()]
     while (count := len(factors)) > 1:
         products = factors[:-1:2] * factors[1::2]
         factors = concatenate([products, factors[-1:]]) if count % 2 else products

@@ -13,8 +13,10 @@ import numpy as np
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import NO_PARAMS, Node, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import Primitive, declare
-from autodiff.ops.arithmetic import add, as_floats, stop_gradient
+from autodiff.engine.primitive import Function, Kind, Primitive, Rule, declare
+from autodiff.engine.recording import record
+from autodiff.ops.arithmetic import add
+from autodiff.ops.casting import as_floats, stop_gradient
 from autodiff.ops.choosing import piecewise
 from autodiff.ops.products import by_left, by_right, matmul
 from autodiff.ops.reductions import axes_of
@@ -66,7 +68,15 @@ def _log_softmax(x: Any, axis: Any) -> Any:
     return shifted - np.log(_total(np.exp(shifted), axis))
 
 
-affine_map = declare(
+def _fused(name: str, compute: Function, rules: list[Rule], kind: Kind = "mixing", **options: Any) -> Primitive:
+    return declare(name, compute, rules, kind, definition=compute, **options)
+
+
+def _softmax_of_each(size: int, x: Any, axis: Any) -> Any:
+    return normalised_exp(x, axis=tuple(i + 1 for i in axes_of(np.empty(x.shape[1:], bool), axis)))
+
+
+affine_map = _fused(
     "affine",
     lambda x, w, b: product(x, w) + b,
     [
@@ -74,34 +84,30 @@ affine_map = declare(
         lambda g, out, x, w, b: by_right(g, out, x, w),
         lambda g, out, x, w, b: g,
     ],
+    "opaque",
 )
-weighted_total = declare(
+weighted_total = _fused(
     "weighted_sum",
     _weighted_sum,
     [lambda g, out, w, x, scale: g * scale * _possible(w, x), lambda g, out, w, x, scale: g * scale * w],
-    "mixing",
 )
-squared_distance = declare(
+squared_distance = _fused(
     "squared_error",
     _squared_error,
     [lambda g, out, a, b, scale: g * (2 * scale) * (a - b), lambda g, out, a, b, scale: g * (2 * scale) * (b - a)],
-    "mixing",
 )
-normalised_exp = declare(
-    "softmax", _softmax, [lambda g, out, x, axis: out * (g - _total(g * out, axis))], "mixing", definition=_softmax
+normalised_exp = _fused(
+    "softmax", _softmax, [lambda g, out, x, axis: out * (g - _total(g * out, axis))], batched=_softmax_of_each
 )
-log_normalised_exp = declare(
-    "log_softmax", _log_softmax, [lambda g, out, x, axis: g - np.exp(out) * _total(g, axis)], "mixing"
-)
-FUSED = (affine_map, weighted_total, squared_distance, normalised_exp, log_normalised_exp)
+log_normalised_exp = _fused("log_softmax", _log_softmax, [lambda g, out, x, axis: g - np.exp(out) * _total(g, axis)])
 
 
 def in_one_step(primitive: Primitive, operands: tuple[Any, ...], params: dict[str, Any]) -> Any:
     # A failing isinstance would go on to ask the node for its __class__, which is slow.
-    on_values = issubclass(type(operands[0]), Node.scalar_class) or issubclass(type(operands[-1]), Node.scalar_class)
-    if on_values or (current_mode().traces and not primitive.definition):
+    on_values = issubclass(type(operands[0]), Node.value_class) or issubclass(type(operands[-1]), Node.value_class)
+    if on_values or (current_mode().traces and not primitive.batched):
         return primitive.compute(*operands, **params)
-    return primitive.record(operands, params)
+    return record(primitive, operands, params)
 
 
 def scaled(primitive: Primitive, a: Any, b: Any, scale: Any) -> Any:

@@ -10,15 +10,16 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from autodiff.engine.compositions import composition, unchanged
-from autodiff.engine.graph import concrete
 from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.operands import as_data, as_operand
 from autodiff.engine.primitive import Primitive, declare, elementwise
+from autodiff.engine.reading import concrete
+from autodiff.engine.versions import Version
 from autodiff.errors import ShapeError, UnsupportedError
 from autodiff.ops.routines import scatter_rows
-from autodiff.ops.shapes import Shape, moveaxis, ravel, reshape
+from autodiff.ops.shapes import Shape, for_each, moveaxis, ravel, reshape, with_rank
 
-_BASIC = frozenset({int, np.int64, slice, type(None), type(...)})
+_BASIC = frozenset({int, np.int64, np.int32, slice, type(None), type(...)})
 
 
 def _unslice(x: Any, key: tuple[Any, ...], shape: Shape) -> Any:
@@ -36,41 +37,74 @@ def _position(index: Any, size: int) -> Any:
     return index + size * (index < 0)
 
 
+def _take_from_each(size: int, x: Any, rows: Any) -> Any:
+    if len(x) == 1:
+        return take_rows(reshape(x, x.shape[1:]), rows)
+    return take_rows(reshape(x, (size * x.shape[1], *x.shape[2:])), _end_to_end(rows, size, x.shape[1]))
+
+
+def _add_to_each(size: int, x: Any, rows: Any, count: int) -> Any:
+    whole = add_rows(for_each(x, size), _end_to_end(rows, size, count), count=size * count)
+    return reshape(whole, (size, count, *whole.shape[1:]))
+
+
+def _end_to_end(rows: Any, size: int, count: int) -> Any:
+    """Each example's row numbers, in one table that has all the examples' rows."""
+    return rows + with_rank(np.arange(size) * count, rows.ndim - 1)
+
+
 # A `key` holds only integers, slices, None and an ellipsis.
-sliced = declare(
+sliced: Primitive = declare(
     "slice",
-    lambda x, key: np.asarray(x)[key],
+    lambda x, key: (x if type(x) is Version else np.asarray(x))[key],
     [lambda g, out, x, key: unsliced(g, key=key, shape=shape_of(x))],
     "structural",
     selects=True,
+    batched=lambda size, x, key: sliced(x, key=(slice(None), *key)),
 )
-unsliced: Primitive = declare("unslice", _unslice, [lambda g, out, x, key, shape: sliced(g, key=key)], "structural")
+unsliced: Primitive = declare(
+    "unslice",
+    _unslice,
+    [lambda g, out, x, key, shape: sliced(g, key=key)],
+    "structural",
+    batched=lambda size, x, key, shape: unsliced(x, key=(slice(None), *key), shape=(size, *shape)),
+)
 
 # `rows` always comes from `position`, which has checked it and counted negative indices from the end.
-take_rows = declare(
+take_rows: Primitive = declare(
     "take",
     lambda x, rows: x.take(rows, axis=0),
     [lambda g, out, x, rows: add_rows(g, rows, count=x.shape[0]), None],
     "structural",
     selects=True,
+    batched=_take_from_each,
 )
 add_rows: Primitive = declare(
-    "add_rows", scatter_rows, [lambda g, out, x, rows, count: take_rows(g, rows), None], "structural"
+    "add_rows",
+    scatter_rows,
+    [lambda g, out, x, rows, count: take_rows(g, rows), None],
+    "structural",
+    batched=_add_to_each,
 )
-position = elementwise("position", _position, is_check=True)
+position = elementwise("position", _position, may_raise=True)
 
 
 def getitem(x: Any, key: Any) -> Any:
     """`x[key]`."""
     key = key if type(key) is tuple else (key,)
-    if all(type(part) in _BASIC for part in key):
-        return sliced(x, key=tuple(map(_fixed, key)))
+    if (basic := basic_key(key)) is not None:
+        return sliced(x, key=basic)
     return index(x, [_as_index(part) for part in key])
+
+
+def basic_key(key: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """`key` in plain integers and slices, if it holds no array."""
+    return tuple(map(_fixed, key)) if _BASIC.issuperset(map(type, key)) else None
 
 
 def _fixed(part: Any) -> Any:
     if type(part) is not slice:
-        return int(part) if type(part) is np.int64 else part
+        return part if part is None or part is ... else int(part)
     return slice(*(None if n is None else operator.index(n) for n in (part.start, part.stop, part.step)))
 
 

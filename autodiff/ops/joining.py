@@ -12,10 +12,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from autodiff.engine.compositions import composition
 from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import RuleByPosition, declare
+from autodiff.engine.primitive import Primitive, RuleByPosition, declare
 from autodiff.errors import ShapeError
 from autodiff.ops.indexing import along, sliced
-from autodiff.ops.shapes import atleast_1d, atleast_2d, atleast_3d, ravel, reshape
+from autodiff.ops.shapes import atleast_1d, atleast_2d, atleast_3d, for_each, ravel, reshape
 
 # Each piece's rule is handed all the pieces. Joining in stages keeps that from costing the square of their number.
 _MOST_PIECES = 256
@@ -25,8 +25,12 @@ def _piece(position: int, g: Any, out: Any, *pieces: Any, axis: int, edges: tupl
     return sliced(g, key=along(axis, slice(edges[position], edges[position + 1])))
 
 
-joined = declare(
-    "concatenate", lambda *pieces, axis, edges: np.concatenate(pieces, axis), RuleByPosition(_piece), "structural"
+joined: Primitive = declare(
+    "concatenate",
+    lambda *pieces, axis, edges: np.concatenate(pieces, axis),
+    RuleByPosition(_piece),
+    "structural",
+    batched=lambda size, *pieces, axis, edges: joined(*(for_each(x, size) for x in pieces), axis=axis + 1, edges=edges),
 )
 
 

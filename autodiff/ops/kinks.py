@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.engine.graph import may_hold
+from autodiff.engine.markers import as_seen, identity
+from autodiff.engine.markers import stop_gradient_primitive as stop_gradient
 from autodiff.engine.modes import changed_mode, current_mode
-from autodiff.engine.node import VARIABLE, Node, shape_of
-from autodiff.engine.primitive import Function, Primitive, as_seen, identity, marker
-from autodiff.engine.primitive import stop_gradient_primitive as stop_gradient
+from autodiff.engine.node import Node, shape_of
+from autodiff.engine.primitive import Function, Primitive, elementwise
+from autodiff.engine.reading import may_hold
+from autodiff.engine.variables import VARIABLE, variable
 from autodiff.ops.choosing import piecewise, select
 
 _WHOLE, _NEAREST = 256, 24  # g' is sought in all of a small graph, or in a few nodes: a long loop's cost stays linear
@@ -29,13 +31,14 @@ def _by_x(g: Any, out: Any, share: Any, curvature: Any, x: Any, at_kink: Any, or
 
 
 # bend(share, curvature, x, at_kink) is `share`, and has the derivatives of share + curvature * x where x is at a kink.
-bend: Primitive = marker(
+bend: Primitive = elementwise(
     "bend",
     lambda share, curvature, x, at_kink, orders: share,
     lambda g, out, share, curvature, x, at_kink, orders: g,
     lambda g, out, share, curvature, x, at_kink, orders: piecewise(at_kink, g * x, 0),
     _by_x,
     None,
+    passes_on=True,
 )
 
 
@@ -50,7 +53,7 @@ def bent(share: Any, g: Any, length: Any, x: Any, spread: Function = lambda r: r
         return share
     # g' is the change in g as all lengths at zero grow alike. It must come out the same if they grow unevenly, and
     # whatever happens beyond the search. If not, there is no second derivative, or none that can be told from here.
-    near = _Neighbourhood(g, length.operands[0] if length.primitive is identity else length)
+    near = _Neighbourhood(g.node, length.node.operands[0] if length.primitive is identity else length.node)
     uneven = np.sqrt(np.linspace(1, 2, length.size, dtype=length.dtype)).reshape(length.shape)
     with changed_mode(is_last_order=True):
         curvature, other = near.change(at_kink * length.dtype.type(1), 0), near.change(at_kink * uneven, 1)
@@ -91,7 +94,7 @@ class _Neighbourhood:
             if doubt and (is_cut_off or len(known) < len(parts)):
                 known.append(np.full(node.shape, doubt + count / 7, node.dtype))  # unlike, so that none cancel
             elif doubt and node.primitive in LENGTHS:
-                known.append((node == 0) * node.dtype.type(doubt + count / 7))
+                known.append((variable(node) == 0) * node.dtype.type(doubt + count / 7))
             if known:
                 changes[node] = sum(known[1:], known[0])
         return changes.get(self.g)
@@ -100,8 +103,8 @@ class _Neighbourhood:
         """What a change in one operand does to `node`; None if its primitive does not tell."""
         primitive, params = node.primitive, node.params
         seen = map(as_seen, (node, *node.operands), node.seen)
-        out, *operands = (stop_gradient(x) if isinstance(x, Node) and x in self.twins else x for x in seen)
-        if (rule := primitive.rules[position]) is None:
+        out, *operands = (stop_gradient(x) if isinstance(x, Node) and x.node in self.twins else x for x in seen)
+        if (rule := primitive.rules[position]) is None or (primitive.passes_on and position and primitive is not bend):
             return np.zeros(node.shape, node.dtype)
         if primitive.kind == "elementwise":  # its rule multiplies by its slope, whichever way the change goes
             return np.broadcast_to(rule(change, out, *operands, **params), node.shape)

@@ -10,15 +10,18 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autodiff.engine.compositions import composition
-from autodiff.engine.graph import may_hold
 from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.primitive import declare
+from autodiff.engine.reading import may_hold
 from autodiff.errors import UnsupportedError
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import absolute, as_floats, astype, divide, isfinite, power, stop_gradient
+from autodiff.ops.arithmetic import divide, power
+from autodiff.ops.casting import as_floats, astype, stop_gradient
 from autodiff.ops.choosing import piecewise, select
+from autodiff.ops.comparisons import isfinite
 from autodiff.ops.kinks import LENGTHS, bent
 from autodiff.ops.reductions import spread, total
+from autodiff.ops.rounding import absolute
 from autodiff.ops.shapes import Shape, as_result
 from autodiff.ops.transcendental import log2, sqrt
 

@@ -13,7 +13,7 @@ from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Primitive, declare
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import fresh
+from autodiff.ops.casting import fresh
 from autodiff.ops.checks import forbid
 from autodiff.ops.indexing import getitem
 from autodiff.ops.rearranging import tril
@@ -71,9 +71,9 @@ def _cholesky_rule(g: Any, out: Any, a: Any) -> Any:
     return _lower_half(symmetric + symmetric.mT)  # NumPy reads only the lower triangle
 
 
-inv = declare("inv", np.linalg.inv, [lambda g, out, a: -(out.mT @ g @ out.mT)], "matrix")
+inv = declare("inv", np.linalg.inv, [lambda g, out, a: -(out.mT @ g @ out.mT)], "matrix", may_raise=True)
 det = declare("det", np.linalg.det, [lambda g, out, a: _per_matrix(g) * _slope_of_det(a)], "matrix")
-cofactors = declare("cofactors", _cofactors, [_cofactors_rule], "matrix")
+cofactors = declare("cofactors", _cofactors, [_cofactors_rule], "matrix", may_raise=True)
 det_sign = declare("det_sign", lambda a: np.linalg.slogdet(a).sign, kind="matrix")
 log_abs_det = declare(
     "log_abs_det", lambda a: np.linalg.slogdet(a).logabsdet, [lambda g, out, a: _per_matrix(g) * inv(a).mT], "matrix"
@@ -83,8 +83,9 @@ solution: Primitive = declare(
     np.linalg.solve,
     [lambda g, out, a, b: -(solution(a.mT, g) @ out.mT), lambda g, out, a, b: solution(a.mT, g)],
     "matrix",
+    may_raise=True,
 )
-lower_factor = declare("cholesky", np.linalg.cholesky, [_cholesky_rule], "matrix")
+lower_factor = declare("cholesky", np.linalg.cholesky, [_cholesky_rule], "matrix", may_raise=True)
 
 
 class SlogdetResult(NamedTuple):

@@ -6,18 +6,27 @@ logarithm, so the way back to the logits may lead through any operation that onl
 
 from __future__ import annotations
 
+import functools
+import operator
 import weakref
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from autodiff.engine.compositions import composition
+from autodiff.engine.conforming import conform
+from autodiff.engine.kinds import Gradient, settled
+from autodiff.engine.markers import as_seen, identity, stop_gradient_primitive
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import VARIABLE, Node, Origin, leaf, shape_of, value_of
+from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import Function, Primitive, as_seen, elementwise, identity, stop_gradient_primitive
+from autodiff.engine.ownership import value_of
+from autodiff.engine.primitive import Function, Primitive, elementwise
+from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.ops.activations import log_softmax, softplus
-from autodiff.ops.arithmetic import as_floats, astype, cast, log, subtract
+from autodiff.ops.arithmetic import divide, log, subtract
+from autodiff.ops.casting import as_floats, astype, cast
 from autodiff.ops.choosing import piecewise, select
 from autodiff.ops.fused import is_impossible, normalised_exp, scaled, weighted_total
 from autodiff.ops.indexing import sliced, take_rows
@@ -28,9 +37,45 @@ from autodiff.ops.transcendental import exp, expm1, log1p, logistic
 
 _MOST_VIEWS = 64  # in a row; this also bounds what a result under `no_grad` keeps alive
 
-# shortcut(result, p) is `result`, the logarithm of p or of 1 - p. No gradient flows through p, but `backward` still
-# gives p the gradient that would have: g / (p - offset).
-shortcut = elementwise("shortcut", lambda result, p, offset: result, lambda g, out, result, p, offset: g, None)
+
+class Bypassed(Gradient):
+    """The gradient of a probability that the sweep goes round. Its `shares` are shown; only the `rest` is handed on."""
+
+    __slots__ = ("rest", "shares")
+
+    def __init__(self, shares: list[tuple[Any, Any, int]], rest: Any = None) -> None:
+        self.shares, self.rest = shares, rest
+
+    def __add__(self, other: Any) -> Any:
+        if type(other) is Bypassed:
+            self.shares += other.shares
+            other = other.rest
+        if other is not None:
+            self.rest = other if self.rest is None else self.rest + other
+        return self
+
+    def handed_on(self) -> Any:
+        return self.rest.handed_on() if isinstance(self.rest, Gradient) else self.rest
+
+    def numbers(self) -> Any:
+        parts = [share_of_probability(*share) for share in self.shares]
+        return functools.reduce(operator.add, parts if self.rest is None else [settled(self.rest), *parts])
+
+
+@np.errstate(all="ignore")
+def share_of_probability(g: Any, p: Any, offset: int) -> Any:
+    """What a `shortcut` with the gradient `g` would hand to its probability, if it did not go round it."""
+    return conform(select(g == 0, 0, divide(g, p - offset)), p.value if isinstance(p, Node) else p)
+
+
+# shortcut(result, p) is `result`, the logarithm of p for an offset of 0, and of 1 - p for 1.
+shortcut = elementwise(
+    "shortcut",
+    lambda result, p, offset: result,
+    lambda g, out, result, p, offset: g,
+    lambda g, out, result, p, offset: Bypassed([(g, p, offset)]),
+    passes_on=True,
+)
 
 
 def _possible(logarithm: Any) -> Any:
@@ -67,7 +112,7 @@ class Route(NamedTuple):
     p: Node | None
     primitive: Primitive
     operands: list[Any]
-    params: dict[str, Any]
+    params: Mapping[str, Any]
     views: int
 
 
@@ -76,9 +121,9 @@ def _route(p: Any, numbers: Any, room: int, keeps_graph: bool, known: dict[Node,
     if not isinstance(p, Node):
         return None
     if p.primitive is None:
-        kept = p.origin
-        is_valid = kept and kept.route and not p.requires_grad and _same(numbers, kept.numbers)
-        return kept.route if kept and is_valid and kept.route.views <= room else None
+        kept: Route | None = p.params.get("route")
+        is_valid = kept and kept.views <= room and not p.requires_grad and _same(numbers, p.params["numbers"])
+        return kept if is_valid else None
     if not _is_on_the_way(p, room) or not _same(numbers, p.seen[0]):
         return None
     if p.primitive in _SOURCES:
@@ -118,9 +163,9 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _constant_with_its_route(node: Node) -> Node:
-    constant: Node = leaf(node.value)
+    constant = leaf(node.value)
     if route := _route(node, node.value, _MOST_VIEWS, False, {}):
-        constant.origin = Origin(route.primitive.name, (), route, node.value)
+        constant.params = {"route": route, "numbers": node.value}
     return constant
 
 
@@ -150,11 +195,11 @@ def _of_operand(x: Any, offset: int, done: dict[tuple[int, int], Any]) -> Any:
         if x.p is None or current_mode().no_grad:
             done[key] = _exact(x, offset, done)
         elif (found := _in_use.get((x.p.serial, offset))) is not None:
-            done[key] = found
+            done[key] = variable(found)
         else:
             done[key] = shortcut(_exact(x, offset, done), x.p, offset=offset)
             if x.p.shape:
-                _in_use[x.p.serial, offset] = done[key]
+                _in_use[x.p.serial, offset] = done[key].node
     return done[key]
 
 
@@ -164,7 +209,7 @@ def _plainly(p: Any, offset: int) -> Any:
 
 def _logarithm(p: Any, offset: int) -> Any:
     p = as_operand(p)
-    route = _route(p, getattr(p, "value", p), _MOST_VIEWS, True, {})
+    route = _route(p.node, p.node.value, _MOST_VIEWS, True, {}) if isinstance(p, Node) else None
     return shortcut(_exact(route, offset, {}), p, offset=offset) if route else _plainly(p, offset)
 
 

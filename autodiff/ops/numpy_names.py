@@ -21,4 +21,4 @@ def lend_docstrings(functions: dict[str, Any]) -> None:
             summary = next(text for text in paragraphs if text and not text.startswith(f"{original.__name__}("))
             sentence = summary.partition(". ")[0].rstrip(".")
             full_name = f"np.{name}" if hasattr(np, name) else f"np.linalg.{name}"
-            function.__doc__ = f"{sentence}.\n\n`{full_name}` for nodes as well as plain numbers. It takes no `out`."
+            function.__doc__ = f"{sentence}.\n\n`{full_name}` for nodes as well as plain numbers."

@@ -15,7 +15,8 @@ from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import declare
 from autodiff.errors import ShapeError, UnsupportedError
 from autodiff.ops import reductions, routines
-from autodiff.ops.arithmetic import in_one_type, multiply
+from autodiff.ops.arithmetic import multiply
+from autodiff.ops.casting import in_one_type
 from autodiff.ops.rearranging import diagonal, roll
 from autodiff.ops.shapes import as_result, broadcast_to, moveaxis, ravel, reshape, transpose
 

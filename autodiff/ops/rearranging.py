@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any
 
@@ -10,19 +9,15 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autodiff.engine.compositions import composition, unchanged
-from autodiff.engine.graph import concrete
 from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand, nodes_in
+from autodiff.engine.reading import concrete
 from autodiff.errors import UnsupportedError
-from autodiff.ops.arithmetic import astype
+from autodiff.ops.casting import astype
 from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, sliced, take_rows, unsliced
 from autodiff.ops.joining import concatenate
-from autodiff.ops.shapes import ravel, reshape
-
-
-def _numbered(a: Any) -> Any:
-    return np.arange(math.prod(shape_of(a))).reshape(shape_of(a))
+from autodiff.ops.shapes import numbered, ravel, reshape
 
 
 def _rearrangement(function: Any) -> Any:
@@ -32,7 +27,7 @@ def _rearrangement(function: Any) -> Any:
         a, use = as_operand(a), f"A count or offset of {function.__name__}"
         args = tuple(concrete(arg, use) for arg in args)
         kwargs = {name: concrete(arg, use) for name, arg in kwargs.items()}
-        return take_rows(ravel(a), function(_numbered(a), *args, **kwargs))
+        return take_rows(ravel(a), function(numbered(a), *args, **kwargs))
 
     rearranged.__name__ = function.__name__
     return composition(rearranged)
@@ -85,7 +80,7 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
     if not nodes_in(constant_values) and not np.any(constant_values):
         return padded
     values = as_operand(constant_values)
-    border = np.pad(np.zeros(shape_of(array), int), pad_width, constant_values=_numbered(values))
+    border = np.pad(np.zeros(shape_of(array), int), pad_width, constant_values=numbered(values))
     return select(inside, padded, astype(take_rows(ravel(values), border), dtype_of(array), copy=False))
 
 
@@ -97,8 +92,8 @@ def _keep(entries: Any, m: Any) -> Any:
 def diag(v: Any, k: int = 0) -> Any:
     v = as_operand(v)
     if len(shape_of(v)) != 1:
-        return take_rows(ravel(v), np.diag(_numbered(v), k))
-    return _keep(np.diag(np.ones(v.shape, bool), k), take_rows(v, np.diag(_numbered(v), k)))
+        return take_rows(ravel(v), np.diag(numbered(v), k))
+    return _keep(np.diag(np.ones(v.shape, bool), k), take_rows(v, np.diag(numbered(v), k)))
 
 
 @composition

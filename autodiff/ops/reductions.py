@@ -14,8 +14,10 @@ from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Primitive, Rule, declare
 from autodiff.errors import UnsupportedError
-from autodiff.ops.arithmetic import as_floats, astype, divide, greater, isfinite, less, log, stop_gradient, truth
+from autodiff.ops.arithmetic import divide, log
+from autodiff.ops.casting import as_floats, astype, stop_gradient
 from autodiff.ops.choosing import select
+from autodiff.ops.comparisons import greater, isfinite, less, truth
 from autodiff.ops.indexing import along, sliced, take_along_axis
 from autodiff.ops.joining import concatenate
 from autodiff.ops.rearranging import flip
@@ -56,6 +58,7 @@ running_total: Primitive = declare(
     lambda x: np.cumsum(x, -1),
     [lambda g, out, x: flip(running_total(flip(g, -1)), -1)],
     "structural",
+    batched=lambda size, x: running_total(x),
 )
 place_of_greatest = declare("argmax", lambda x: np.argmax(x, -1), kind="matrix")
 place_of_least = declare("argmin", lambda x: np.argmin(x, -1), kind="matrix")

@@ -12,12 +12,12 @@ from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import as_floats, in_one_type
+from autodiff.ops.casting import as_floats, fresh, in_one_type
 from autodiff.ops.choosing import select
 from autodiff.ops.indexing import along, getitem, take
 from autodiff.ops.joining import concatenate
 from autodiff.ops.rearranging import flip
-from autodiff.ops.shapes import atleast_1d, broadcast_arrays, reshape, zeros_like
+from autodiff.ops.shapes import atleast_1d, broadcast_arrays, reshape
 
 
 @composition
@@ -35,13 +35,13 @@ def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> tuple[Any,
     arrays = [as_operand(x) for x in xi]
     layouts = np.meshgrid(*(np.empty(shape_of(x), bool) for x in arrays), sparse=True, indexing=indexing)  # type: ignore[call-overload]
     grids = tuple(reshape(x, layout.shape) for x, layout in zip(arrays, layouts))
-    return grids if sparse else broadcast_arrays(*grids)
+    return tuple(map(fresh, grids if sparse else broadcast_arrays(*grids)))
 
 
 @composition
 def polyval(p: Any, x: Any) -> Any:
     x = as_operand(x)
-    total = zeros_like(x)
+    total = np.zeros(shape_of(x), dtype_of(x))
     for coefficient in as_operand(p):
         total = total * x + coefficient
     return total

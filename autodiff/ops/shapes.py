@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import NDArray
 
 from autodiff.engine.compositions import composition, unchanged
+from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Primitive, declare
+from autodiff.engine.variables import leaf, variable
 from autodiff.errors import ShapeError, UnsupportedError, broadcast_error
-from autodiff.ops.arithmetic import astype, fresh
+from autodiff.ops.casting import astype, fresh
 
 Shape = tuple[int, ...]
 
@@ -36,15 +39,34 @@ reshaped: Primitive = declare(
     lambda x, shape: np.asarray(x).reshape(())[()] if type(shape) is _Scalar else np.asarray(x).reshape(shape),
     [lambda g, out, x, shape: reshaped(g, shape=shape_of(x))],
     "structural",
+    batched=lambda size, x, shape: reshaped(x, shape=(size, *shape)),
 )
 transposed: Primitive = declare(
     "transpose",
     lambda x, axes: x.transpose(axes),
     [lambda g, out, x, axes: transposed(g, axes=tuple(map(axes.index, range(len(axes)))))],
     "structural",
+    batched=lambda size, x, axes: transposed(x, axes=(0, *(i + 1 for i in axes))),
 )
 # The sweep sums each gradient back to its operand's shape, which is all that this rule would do.
-broadcast = declare("broadcast_to", _broadcast, [lambda g, out, x, shape: g], "structural")
+broadcast: Primitive = declare(
+    "broadcast_to",
+    _broadcast,
+    [lambda g, out, x, shape: g],
+    "structural",
+    batched=lambda size, x, shape: broadcast(with_rank(x, len(shape)), shape=(size, *shape)),
+)
+
+
+def with_rank(batch: Any, rank: int) -> Any:
+    """Add axes after the batch axis, so that the examples broadcast as they did alone."""
+    size, *shape = batch.shape
+    return batch if len(shape) == rank else reshape(batch, (size, *[1] * (rank - len(shape)), *shape))
+
+
+def for_each(batch: Any, size: int) -> Any:
+    """A batch of `size` examples, from one that all share if need be."""
+    return batch if batch.shape[0] == size else broadcast(batch, shape=(size, *batch.shape[1:]))
 
 
 def as_shape(shape: Any) -> Shape:
@@ -54,6 +76,11 @@ def as_shape(shape: Any) -> Shape:
 def stand_in(x: Any) -> Any:
     """An array of the shape of `x` that takes no memory, for NumPy to check arguments and work out shapes on."""
     return np.broadcast_to(False, shape_of(x))
+
+
+def numbered(a: object) -> NDArray[np.intp]:
+    """The place of each entry of `a`, counted row by row."""
+    return np.arange(math.prod(shape_of(a))).reshape(shape_of(a))
 
 
 def reshape(a: Any, shape: Any, order: str = "C") -> Any:
@@ -163,8 +190,14 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) 
     a, fill_value = as_operand(a), as_operand(fill_value)
     dtype, shape = dtype_of(a) if dtype is None else dtype, shape_of(a) if shape is None else shape
     if isinstance(fill_value, Node):
-        return broadcast_to(astype(fill_value, dtype, copy=False), shape)
-    return np.full(shape, fill_value, dtype)
+        return fresh(broadcast_to(astype(fill_value, dtype, copy=False), shape))
+    array = np.full(shape, fill_value, dtype)
+    return to_fill(array) if isinstance(a, Node.tensor_class) else array
+
+
+def to_fill(array: NDArray[Any]) -> Any:
+    """A new array as a `Tensor`, if nodes that are written into it could lose something."""
+    return variable(leaf(array)) if array.dtype.kind == "f" or current_mode().traces else array
 
 
 def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
@@ -177,4 +210,4 @@ def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
 
 def copy(a: Any) -> Any:
     a = as_operand(a)
-    return fresh(a) if shape_of(a) or isinstance(a, Node.scalar_class) else broadcast(a, shape=())  # never a scalar
+    return fresh(a) if shape_of(a) or isinstance(a, Node.value_class) else broadcast(a, shape=())  # never a scalar

@@ -11,8 +11,9 @@ from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
-from autodiff.ops.arithmetic import as_floats, astype, in_one_type, isnan, logical_not
+from autodiff.ops.casting import as_floats, astype, in_one_type
 from autodiff.ops.choosing import select
+from autodiff.ops.comparisons import isnan, logical_not
 from autodiff.ops.joining import vstack
 from autodiff.ops.shapes import as_result, moveaxis, reshape, squeeze
 

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from autodiff.engine.compositions import composition
+from autodiff.engine.node import dtype_of
 from autodiff.engine.primitive import Primitive, Rule, elementwise
-from autodiff.ops.arithmetic import inexact, isinf, multiply
+from autodiff.ops.arithmetic import divide, multiply, power
+from autodiff.ops.casting import astype, counted, inexact
 from autodiff.ops.choosing import select
+from autodiff.ops.comparisons import isinf
 from autodiff.ops.kinks import LENGTHS, bent
 
 
@@ -89,3 +92,14 @@ def deg2rad(x: Any) -> Any:
 @composition
 def rad2deg(x: Any) -> Any:
     return multiply(inexact(x), 180 / math.pi)
+
+
+@composition
+def square(x: Any) -> Any:
+    return power(counted(x), 2)
+
+
+@composition
+def reciprocal(x: Any) -> Any:
+    x = counted(x)
+    return divide(1.0, x) if dtype_of(x).kind == "f" else astype(divide(1.0, x), dtype_of(x))

@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from autodiff import ops, tree
-from autodiff.engine.graph import is_differentiated, ordered
-from autodiff.engine.modes import Trace, current_mode, run
-from autodiff.engine.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
+from autodiff.engine.graph import interpret, ordered
+from autodiff.engine.markers import as_seen
+from autodiff.engine.modes import current_mode
+from autodiff.engine.node import Node, next_serial, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import Function, Primitive, as_seen
-from autodiff.errors import ShapeError
+from autodiff.engine.ownership import value_of
+from autodiff.engine.primitive import Function
+from autodiff.engine.reading import is_differentiated
+from autodiff.engine.traces import Trace
+from autodiff.engine.variables import VARIABLE, leaf, variable
+from autodiff.errors import ShapeError, TraceError
 from autodiff.guards import traced_for_all
-from autodiff.ops.fused import normalised_exp
-from autodiff.ops.indexing import add_rows, sliced, take_rows, unsliced
-from autodiff.ops.joining import joined
-from autodiff.ops.reductions import axes_of, running_total
-from autodiff.ops.shapes import broadcast, reshaped, transposed
+from autodiff.ops.shapes import broadcast, for_each, reshaped, with_rank
 from autodiff.transforms.boundary import Boundary, outputs_of
+from autodiff.transforms.tracing import refuse_overlap, trace
 
 
 class Example:
@@ -29,15 +31,19 @@ class Example:
 
     def __init__(self, f: Function, examples: Sequence[Any], batches: Sequence[Any] = ()) -> None:
         self.since = next_serial()
-        self.inputs = [Node.standing_in(leaf(example)) for example in examples]
-        for x, batch in zip(self.inputs, batches):
+        variables = [Node.standing_in(variable(leaf(example))) for example in examples]
+        for x, batch in zip(variables, batches):
             x.requires_grad = isinstance(batch, Node) and batch.requires_grad
             x.params = VARIABLE if is_differentiated(batch) else x.params
-        trace = Trace(set(self.inputs).__contains__)
-        with np.errstate(all="ignore"):
-            result = run(f, [self.inputs], self.since, traces=(*current_mode().traces, trace))
-        self.outputs, self.structure = outputs_of(result)
-        self.roots = [*self.outputs, *trace.checks]
+        graph = trace(f, variables, self.since, replays := Trace(self.since))
+        if replays.has_raised:
+            raise TraceError(
+                f"This function caught an error of {replays.has_raised}, which other examples may not raise.\n"
+                "Call it on each example in a loop, or keep the error from happening with np.where."
+            )
+        self.inputs, self.written = graph.inputs, graph.written
+        self.outputs, self.structure = outputs_of(graph.result)
+        self.roots = [*self.outputs, *graph.checks]
         self.nodes = ordered(self.roots, self.since)
 
     def is_like(self, later: Example) -> bool:
@@ -68,25 +74,29 @@ class Example:
     @np.errstate(all="ignore")  # the graph may hold a gradient, whose unselected entries are free to be nan
     def replay(self, batches: Sequence[Any], as_graph: bool) -> list[Any]:
         size = len(batches[0])
-        batched = dict(zip(self.inputs, batches if as_graph else map(value_of, batches)))
+        batched: dict[Node, Any] = dict(zip(self.inputs, batches if as_graph else map(value_of, batches)))
         last_use = {x: node for node in self.nodes for x in node.operands if isinstance(x, Node)}
         last_use.update((x, x) for x in self.outputs if isinstance(x, Node))
-        for node in self.nodes:
-            has_batch = [isinstance(x, Node) and x in batched for x in node.operands]
-            if node.primitive and any(has_batch):
-                operands = [
-                    batched[x] if has else as_seen(x, value) if as_graph else value
-                    for x, value, has in zip(node.operands, node.seen[1:], has_batch)
-                ]
-                batched[node] = _apply(node, node.primitive, operands, has_batch, size)
-                for x, has in zip(node.operands, has_batch):
-                    if has and last_use[x] is node:
-                        batched.pop(x, None)
-            elif node.primitive and node.primitive.is_check and (traces := current_mode().traces):
-                traces[-1].checks.append(node)
+
+        def batch_of(x: Any) -> Any:
+            """None for what all examples share."""
+            return batched.get(x) if isinstance(x, Node) else None
+
+        def replayed(node: Any) -> Any:
+            own = list(map(batch_of, node.operands))
+            if all(x is None for x in own):
+                if node.primitive and node.primitive.may_raise and (traces := current_mode().traces):
+                    traces[-1].checks.append(node)
+                return None
+            batched.update((x, None) for x in node.operands if isinstance(x, Node) and last_use[x] is node)
+            shared = map(as_seen, node.operands, node.seen[1:]) if as_graph else node.seen[1:]
+            operands = [x if batch is None else batch for x, batch in zip(shared, own)]
+            return _apply(node, operands, [x is not None for x in own], size)
+
+        interpret(self.nodes, batched, replayed)
         return [
-            batched[y] if isinstance(y, Node) and y in batched else _repeated(y if as_graph else value_of(y), size)
-            for y in self.outputs
+            broadcast(y if as_graph else value_of(y), shape=(size, *shape_of(y))) if batch is None else batch
+            for y, batch in zip(self.outputs, map(batch_of, self.outputs))
         ]
 
 
@@ -97,57 +107,25 @@ def _are_equal(x: Any, y: Any) -> bool:
     return bool(x == y)
 
 
-def _repeated(x: Any, size: int) -> Any:
-    return broadcast(x, shape=(size, *shape_of(x)))
-
-
-def _with_rank(batch: Any, rank: int) -> Any:
-    """Add axes after the batch axis, so that the examples broadcast as they did alone."""
-    size, *shape = batch.shape
-    return ops.reshape(batch, (size, *[1] * (rank - len(shape)), *shape))
-
-
-def _apply(node: Node, primitive: Primitive, operands: list[Any], has_batch: list[bool], size: int) -> Any:
-    params, shape, x = node.params, (size, *node.shape), operands[0]
-    if primitive.kind in ("elementwise", "matrix") or primitive is running_total:
+def _apply(node: Any, operands: list[Any], has_batch: list[bool], size: int) -> Any:
+    """The step of `node` for all examples: by its primitive's own rule, else by its kind, else one by one."""
+    primitive, params = node.primitive, node.params
+    if primitive.kind in ("elementwise", "matrix") and not primitive.batched:
         rank = max(len(shape_of(value)) for value in node.seen[1:])
         if node.dtype.kind == "f" and node.dtype != np.float64:
             # A Python float takes on the type of the array it meets. A batch of them has to be told.
             weak = [has and type(value) is float for has, value in zip(has_batch, node.seen[1:])]
             operands = [ops.astype(x, node.dtype, copy=False) if is_weak else x for x, is_weak in zip(operands, weak)]
-        result = primitive(*(_with_rank(x, rank) if has else x for x, has in zip(operands, has_batch)), **params)
-        return ops.broadcast_to(result, shape)
+        result = primitive(*(with_rank(x, rank) if has else x for x, has in zip(operands, has_batch)), **params)
+        return ops.broadcast_to(result, (size, *node.shape))
     if primitive.kind == "reduction" and "axis" in params:
-        return primitive(x, **{**params, "axis": tuple(i + 1 for i in params["axis"])})
-    if primitive is normalised_exp:
-        return primitive(x, axis=tuple(i + 1 for i in axes_of(node, params["axis"])))
-    if primitive is reshaped:
-        return reshaped(x, shape=shape)
-    if primitive is broadcast:
-        return broadcast(_with_rank(x, node.ndim), shape=shape)
-    if primitive is transposed:
-        return transposed(x, axes=(0, *(i + 1 for i in params["axes"])))
-    if primitive is sliced:
-        return sliced(x, key=(slice(None), *params["key"]))
-    if primitive is unsliced:
-        return unsliced(x, key=(slice(None), *params["key"]), shape=shape)
-    if primitive is take_rows and not has_batch[0]:
-        return take_rows(*operands)
-
-    full = [x if has else _repeated(x, size) for x, has in zip(operands, has_batch)]
-    if primitive is joined:
-        return joined(*full, axis=params["axis"] + 1, edges=params["edges"])
-    if primitive is take_rows or primitive is add_rows:
-        # Lay the examples end to end, and move each one's row numbers to where its rows now start.
-        x, rows = full
-        count = x.shape[1] if primitive is take_rows else params["count"]
-        rows = rows + _with_rank(np.arange(size) * count, rows.ndim - 1)
-        if primitive is take_rows:
-            return take_rows(ops.reshape(x, (size * count, *x.shape[2:])), rows)
-        return ops.reshape(add_rows(x, rows, count=size * count), shape)
+        return primitive(*operands, **{**params, "axis": tuple(i + 1 for i in params["axis"])})
     if size == 0:
-        return np.zeros(shape, node.dtype)
-    return ops.stack([primitive(*example, **params) for example in zip(*full)])
+        return np.zeros((0, *node.shape), node.dtype)
+    operands = [x if has else reshaped(x, shape=(1, *shape_of(x))) for x, has in zip(operands, has_batch)]
+    if primitive.batched:
+        return for_each(primitive.batched(size, *operands, **params), size)
+    return ops.stack([primitive(*example, **params) for example in zip(*(for_each(x, size) for x in operands))])
 
 
 def _axes(in_axes: Any, argument: Any) -> list[Any]:
@@ -183,13 +161,14 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
             return f(*tree.unflatten(structure, filled.values()), **kwargs)
 
         numbers = list(map(value_of, batches.values()))
-        if current_mode().lines is not None:  # a replay does not know the user's lines, so run each example as well
+        if current_mode().anomalies is not None:  # a replay does not know the user's lines, so run each example as well
             for one in zip(*numbers):
                 Example(on_example, one)
         firsts = [x[0] if len(x) else np.zeros(x.shape[1:], x.dtype)[()] for x in numbers]
-        trace = functools.partial(Example, on_example, firsts, list(batches.values()))
+        one_trace = functools.partial(Example, on_example, firsts, list(batches.values()))
         settings = [x for x in (*leaves, *kwargs.values()) if not isinstance(x, np.ndarray)]
-        example = traced_for_all(trace, Example.is_like, sizes[0], f, "vmap", *settings)
+        example = traced_for_all(one_trace, Example.is_like, sizes[0], f, "vmap", *settings)
+        refuse_overlap((leaves[list(batches)[i]] for i in example.written), leaves)
         boundary = Boundary([*leaves, *batches.values()], example.outputs, example.since)
         results = example.replay(list(batches.values()), boundary.needs_graph())
         return tree.unflatten(example.structure, boundary.hand_back(results))

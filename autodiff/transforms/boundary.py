@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from autodiff import tree
-from autodiff.engine.graph import older_operands, refuse_differentiated
+from autodiff.engine.graph import older_operands
+from autodiff.engine.markers import handed_back, stop_gradient_primitive
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import Node, leaf, value_of
+from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import stop_gradient_primitive
-from autodiff.engine.protocols import handed_back
+from autodiff.engine.ownership import value_of
+from autodiff.engine.reading import refuse_differentiated
+from autodiff.engine.variables import leaf, node_of, variable
+from autodiff.engine.versions import as_array
 
 
 def outputs_of(result: Any) -> tuple[list[Any], tree.Structure]:
     parts, structure = tree.flatten(result)
     if any(part is None for part in parts):
         raise TypeError("The function returned None. Make it return the number or array to work on.")
-    return [as_operand(part) for part in parts], structure
+    return [node_of(as_operand(part)) for part in parts], structure
 
 
 def plain(x: Any) -> Any:
@@ -65,7 +68,9 @@ class Boundary:
 
 
 def as_node(x: Any) -> Any:
-    return x if isinstance(x, Node) else leaf(plain(x))
+    """A variable of its own, even where two results are the same node."""
+    result = variable(x.node if isinstance(x, Node) else leaf(plain(x)))
+    return result if current_mode().since is None or not result.is_array else Node.standing_in(result)
 
 
 def peek(x: Any) -> Any:
@@ -81,4 +86,4 @@ def peek(x: Any) -> Any:
     mode = current_mode()
     if mode.differentiating:
         refuse_differentiated([x], "Taking a node as data", "If it is meant as a constant, pass ad.stop_gradient(x).")
-    return stop_gradient_primitive(x) if mode.traces else x.value
+    return stop_gradient_primitive(x) if mode.traces else as_array(x.node.value)

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from autodiff import tree
 from autodiff.engine.conforming import as_seed
-from autodiff.engine.modes import changed_mode, current_mode, run
-from autodiff.engine.node import VARIABLE, Node, leaf, next_serial, shape_of, value_of
+from autodiff.engine.markers import identity
+from autodiff.engine.modes import changed_mode, current_mode
+from autodiff.engine.node import Node, next_serial, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import Function, identity
-from autodiff.engine.sweep import sweep
+from autodiff.engine.ownership import value_of
+from autodiff.engine.passes import gradients_from
+from autodiff.engine.primitive import Function
+from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.errors import ShapeError
-from autodiff.ops.arithmetic import as_floats
+from autodiff.ops.casting import as_floats
 from autodiff.transforms.boundary import Boundary, outputs_of, unshared
+from autodiff.transforms.tracing import overlap, refuse_overlap, trace
 
 Argnums = int | Sequence[int]
 
@@ -29,15 +34,21 @@ class Recording:
     The nodes are fresh so that nested derivatives cannot mistake each other's variables for their own.
     """
 
-    def __init__(self, f: Function, primals: Any, others: Any = ()) -> None:
+    def __init__(self, f: Function, primals: Any, everything: Any = None) -> None:
+        """`everything` has all the arguments of the user's function, if it has more than the `primals`."""
         arguments, self.input_structure = tree.flatten(primals)
+        leaves = arguments if everything is None else tree.flatten(everything)[0]
         with changed_mode(no_grad=False, differentiating=True, is_last_order=False):
             floats = [as_floats(argument) for argument in arguments]
             self.since = next_serial()
-            self.inputs = [_variable(x) for x in floats]
-            result = run(f, [tree.unflatten(self.input_structure, self.inputs)], self.since)
-            self.outputs, self.output_structure = outputs_of(result)
-        self.boundary = Boundary([*floats, *tree.flatten(others)[0]], self.outputs, self.since)
+            graph = trace(
+                lambda xs: f(tree.unflatten(self.input_structure, xs)), list(map(_variable, floats)), self.since
+            )
+            self.inputs, (self.outputs, self.output_structure) = graph.inputs, outputs_of(graph.result)
+        if len(leaves) > 1:
+            changed = _changed(arguments, self.inputs, leaves) if len(leaves) > len(arguments) else ()
+            refuse_overlap([*(arguments[i] for i in graph.written), *changed], leaves)
+        self.boundary = Boundary([*floats, *leaves], self.outputs, self.since)
         # If nothing outside can differentiate or replay this run, then only a seed can give a gradient a graph.
         self.is_constant = not self.boundary.uses_outer_nodes and not current_mode().traces
 
@@ -53,7 +64,7 @@ class Recording:
                 seeded[output] = seeded[output] + seed if output in seeded else seed
         as_graph = as_graph and not self.is_constant
         with changed_mode(no_grad=False, is_last_order=as_graph and not self.boundary.has_outer_gradient):
-            found = sweep(seeded, selected, since=self.since, keep=set(self.inputs), as_graph=as_graph)
+            found = gradients_from(seeded, selected, since=self.since, keep=set(self.inputs), as_graph=as_graph)
         return [found[node] if node in found else zeros_like(node) for node in self.inputs]
 
     def transposed(self) -> Recording:
@@ -71,11 +82,24 @@ class Recording:
         return tree.unflatten(self.input_structure, found)
 
 
-def _variable(x: Any) -> Node:
-    node: Node = identity(x) if isinstance(x, Node) else leaf(x.copy("K") if type(x) is np.ndarray else x)
+def _variable(x: Any) -> Any:
+    if isinstance(x, Node):
+        node = identity(x).node
+        node.label = x.label
+    else:
+        node = leaf(x.copy("K") if type(x) is np.ndarray else x)
     node.requires_grad, node.params = True, VARIABLE
-    node.label = x.label if isinstance(x, Node) else None
-    return Node.standing_in(node)
+    return Node.standing_in(variable(node))
+
+
+def _changed(arguments: list[Any], inputs: list[Node], leaves: list[Any]) -> Iterator[Any]:
+    """The arguments that were written into by way of one that is not differentiated, and so is no copy."""
+    own = Counter(map(id, leaves)) - Counter(map(id, arguments))
+    for other in (x for x in leaves if id(x) in own and shape_of(x)):
+        for x, node in zip(arguments, inputs):
+            is_related = x is other or getattr(x, "base", 0) is not None or getattr(other, "base", 0) is not None
+            if is_related and overlap(x, other) and not np.array_equal(value_of(x), node.value, equal_nan=True):
+                yield x
 
 
 def zeros_like(x: Any) -> Any:

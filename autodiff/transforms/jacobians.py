@@ -76,9 +76,9 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     def jacobian_of_f(*args: Any, **kwargs: Any) -> Any:
         recording = record_call(f, argnums, args, kwargs)
         boundary = recording.boundary
-        if current_mode().lines is not None:  # the batched sweep is a replay, which `detect_anomaly` cannot follow
+        if current_mode().anomalies is not None:  # the batched sweep is a replay, which `detect_anomaly` cannot follow
             recording.pull_back([zeros_like(y) + 1 for y in recording.outputs], as_graph=False)
-        with changed_mode(lines=None):
+        with changed_mode(anomalies=None):
             blocks = _blocks(recording, boundary.needs_graph())
         rows = [tree.unflatten(recording.input_structure, boundary.hand_back(row)) for row in blocks]
         return tree.unflatten(recording.output_structure, rows)

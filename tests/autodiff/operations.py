@@ -389,4 +389,34 @@ def _numerics():
     ]
 
 
-OPERATIONS = [*_elementwise(), *_reductions(), *_indexing(), *_shapes(), *_linear_algebra(), *_numerics()]
+def _writes():
+    def assigned(key):
+        def f(x, y):
+            x = np.sin(x + np.sum(y))
+            x[key] = y
+            return x
+
+        return f
+
+    def through_a_view(x, y):
+        x = np.sin(x + np.sum(y))
+        view = x.T
+        x[0] *= y
+        view[1] += y[:2]
+        return view
+
+    def added_at(x, y):
+        np.add.at(x := np.sin(x + np.sum(y)), [2, 0, 2], y)
+        return x
+
+    yield from [
+        program("write an entry", assigned((1, 2)), X(2, 3), X()),
+        program("write a slice", assigned(s_[:, ::-2]), X(2, 3), X(2)),
+        program("write with repeats", assigned(([0, 1, 0, 1], [2, 0, 2, 1])), X(2, 3), X(4)),
+        program("write by a mask", assigned(np.array([True, False, True, True])), X(4), X(3)),
+        program("write through a view", through_a_view, X(2, 3), X(3)),
+        program("write with add.at", added_at, X(4), X(3)),
+    ]
+
+
+OPERATIONS = [*_elementwise(), *_reductions(), *_indexing(), *_writes(), *_shapes(), *_linear_algebra(), *_numerics()]

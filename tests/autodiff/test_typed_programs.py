@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import autodiff as ad
-from autodiff.engine.node import leaf
+from autodiff.engine.variables import leaf, variable
 from tests.autodiff.typed_programs import STEPS, typed_program
 
 PROGRAMS, AT_ONCE = int(os.environ.get("PROGRAMS", 600)), 20
@@ -51,7 +51,7 @@ def check_program(program):
     compiled = {backend: ad.jit(program, backend) for backend in ("numpy", "native")}
     for draw in range(2):  # the second call replays what the first one traced
         arguments = program.arguments(draw)
-        eager = [ad.value_of(y) for y in program(*map(leaf, arguments))]
+        eager = [ad.value_of(y) for y in program(*(variable(leaf(x)) for x in arguments))]
         check_steps(program, arguments, eager, "eager")
         for backend, f in compiled.items():
             results = f(*arguments)

@@ -7,8 +7,9 @@ import numpy as np
 from autodiff.compiler.ir import Op, Stage
 from autodiff.compiler.simplify import Builder
 from autodiff.engine.primitive import Primitive
-from autodiff.ops.arithmetic import bitwise_or, equal, multiply, not_equal
+from autodiff.ops.arithmetic import multiply
 from autodiff.ops.choosing import select
+from autodiff.ops.comparisons import bitwise_or, equal, not_equal
 from autodiff.ops.products import matrix_product
 from autodiff.ops.reductions import greatest, least, place_of_greatest, place_of_least, reduced_shape, total
 from autodiff.ops.shapes import transposed

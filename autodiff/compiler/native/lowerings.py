@@ -13,8 +13,8 @@ from autodiff.compiler.native import functions
 from autodiff.compiler.native.llvm import INDEX, Vector
 from autodiff.compiler.native.tiles import fold
 from autodiff.engine.primitive import PRIMITIVES
-from autodiff.ops.arithmetic import floor_divide
 from autodiff.ops.checks import check
+from autodiff.ops.rounding import floor_divide
 
 Lowering = Callable[..., Vector]
 

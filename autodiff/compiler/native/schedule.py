@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter, defaultdict
 
 from autodiff.compiler.ir import Op, Shape, Stage, copy
 from autodiff.compiler.native.kernels import AddRows, ByNumPy, Clear, Fused, Kernel, Product, TakeRows
@@ -13,6 +14,7 @@ from autodiff.ops.indexing import add_rows, along, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
 from autodiff.ops.products import matrix_product
 from autodiff.ops.shapes import broadcast, reshaped, transposed
+from autodiff.ops.writing import put
 
 # In bytes of one operand times entries of the other's free axis. Above it, BLAS's blocking and threads win.
 _LARGEST_NATIVE_PRODUCT = 16_000_000
@@ -32,9 +34,15 @@ class Schedule:
         self._latest: dict[Shape, int] = {}
         self._last_to_fail = -1
         replaces = {new: old for old, new in stage.updates.items()}
-        for op in stage.steps():
+        steps = stage.steps()
+        self._uses_left = Counter([*stage.outputs, *replaces, *(x for op in steps for x in op.operands)])
+        self._lying_in: dict[Buffer, list[Op]] = defaultdict(list)
+        for op in steps:
             if op.primitive:
+                self._uses_left.subtract(op.operands)
                 self._add(op, replaces.get(op))
+                if op in self._views:
+                    self._lying_in[self._views[op].buffer].append(op)
         self.outputs = [self._dense(op, own=True) for op in stage.outputs]
         for old, new in stage.updates.items():
             self._update(self._view(old), new)
@@ -67,12 +75,27 @@ class Schedule:
         elif primitive is unsliced:
             self._append(Clear(op, [], [self._fresh(op)]))
             self._copy(self._view(x), self._views[op].sliced(op.params["key"]))
+        elif primitive is put:
+            self._write(op, *op.operands)
         elif primitive is joined:
             whole, edges = self._fresh(op), op.params["edges"]
             for piece, start, stop in zip(op.operands, edges, edges[1:]):
                 self._copy(self._view(piece), whole.sliced(along(op.params["axis"], slice(start, stop))))
         else:
             self._by_numpy(op)
+
+    def _write(self, op: Op, x: Op, entries: Op) -> None:
+        """In place, if nothing needs the old array but a few of its entries. Those move out first."""
+        old = self._view(x)
+        needed = {y: None for y in self._lying_in[old.buffer] if self._uses_left[y] or y is entries}
+        is_own = x.primitive in (put, unsliced, joined, add_rows) and old.buffer in self._written
+        if is_own and 2 * sum(y.size for y in needed) <= x.size:
+            for y in needed:
+                self._views[y] = self._copy(self._views[y], View.fresh(y.shape, y.dtype))
+            self._views[op], self._lying_in[old.buffer] = old, []
+        else:
+            self._copy(old, self._fresh(op))
+        self._copy(self._view(entries), self._views[op].sliced(op.params["key"]))
 
     def _fresh(self, op: Op) -> View:
         self._views[op] = View.fresh(op.shape, op.dtype)
@@ -107,7 +130,7 @@ class Schedule:
 
     def _copy(self, source: View, target: View) -> View:
         x = Op(source.shape, source.dtype)
-        if x.size and is_native_type(x.dtype):
+        if 0 not in target.shape and is_native_type(x.dtype):
             kernel = Fused(target.shape)
             kernel.loads[x] = source.broadcast(target.shape)
             kernel.stores.append((x, target))
@@ -143,7 +166,7 @@ class Schedule:
             self._written[self._views[op].buffer] = index
         else:
             self._in_registers[op] = index
-        if op.primitive and op.primitive.is_check:
+        if op.primitive and op.primitive.may_raise:
             self._last_to_fail = max(self._last_to_fail, index)
 
     def _multiply(self, op: Op) -> None:

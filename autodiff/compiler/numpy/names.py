@@ -9,13 +9,16 @@ import sys
 import unicodedata
 from typing import Any
 
+from autodiff import tree
 from autodiff.compiler.trace import Tracer
 from autodiff.engine.conforming import as_seed
 from autodiff.engine.node import Node
+from autodiff.engine.operands import nodes_in
+from autodiff.engine.passes import gradients_from
 from autodiff.engine.primitive import Function
-from autodiff.engine.sweep import sweep
 from autodiff.frames import is_users
 from autodiff.naming import variables_in
+from autodiff.transforms.tracing import Graph
 
 
 class Identifiers:
@@ -35,7 +38,7 @@ class Identifiers:
         return name
 
 
-def run_and_name(tracer: Tracer, f: Function, args: Any) -> tuple[Any, dict[Node, str]]:
+def run_and_name(tracer: Tracer, f: Function, leaves: list[Any], structure: Any) -> tuple[Graph, dict[Node, str]]:
     """The result, and the names of the user's variables, and of the gradients that go with them."""
     names: dict[Node, str] = {}
     returned: list[Any] = [None]
@@ -47,32 +50,26 @@ def run_and_name(tracer: Tracer, f: Function, args: Any) -> tuple[Any, dict[Node
             profiler(frame, event, result)
         if event == "return" and (frame.f_code is code or is_users(frame)):
             scope = {name: x for name, x in frame.f_locals.items() if name.isidentifier()}
-            names.update({node: name for name, node in reversed(list(variables_in(scope)))})
+            names.update({x.node: name for name, x in reversed(list(variables_in(scope)))})
             returned[0] = result if frame.f_code is code else returned[0]
 
-    def watched() -> Any:
+    def watched(variables: list[Any]) -> Any:
+        filled = iter(variables)
+        args = tree.unflatten(structure, [next(filled) if isinstance(x, Node) else x for x in leaves])
         sys.setprofile(notice)
         try:
             result = f(*args)
         finally:
             sys.setprofile(profiler if callable(profiler) else None)
+            getattr(profiler, "enable", lambda: None)()  # cProfile's, which cannot be put back as it is
         y = returned[0]
         if isinstance(y, Node) and y.requires_grad and y.size == 1:
             # A second sweep builds the same ops as the one inside `f` did, and tells which gradient each is.
-            found = sweep({y: as_seed(None, y.value)}, since=tracer.since, as_graph=True)
-            names.update({g: f"d_{names[x]}" for x, g in found.items() if x in names and isinstance(g, Node)})
+            found = gradients_from({y.node: as_seed(None, y.value)}, since=tracer.since, as_graph=True)
+            names.update({g.node: f"d_{names[x]}" for x, g in found.items() if x in names and isinstance(g, Node)})
         return result
 
-    return tracer.run(watched), names
-
-
-def parameter_names(f: Function, count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(f).parameters.values()
-    except (TypeError, ValueError):
-        return ["x"] * count
-    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [*named, *["x"] * count][:count]
+    return tracer.run(watched, nodes_in(leaves)), names
 
 
 def function_name(f: Any) -> str:

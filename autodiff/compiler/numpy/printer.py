@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from autodiff.compiler.ir import Op
+from autodiff.ops.indexing import key_text, sliced
+from autodiff.ops.writing import put
 
 _ATOM, _UNARY = 100, 70
 BINDING = {"**": 80, "*": 60, "/": 60, "//": 60, "%": 60, "@": 60, "+": 50, "-": 50, "&": 40, "^": 35, "|": 30}
@@ -54,14 +56,30 @@ class Printer:
     def write(self, steps: list[Op], results: list[Op]) -> list[str]:
         """Fill `lines`, and return an expression for each result."""
         uses = Counter([*results, *(operand for op in steps for operand in op.operands)])
+        # An array that a write made is written again where it lies, once all its other users have copied entries out.
+        readers = Counter[Op]()
         for op in steps:
-            code = self._code(op)
-            is_short = uses[op] == 1 and len(code[0]) <= _LONGEST_INLINED and op not in self.names
+            is_read = op.primitive is sliced and op.operands[0].primitive is put
+            readers.update(op.operands[: int(is_read)])
+            if op.primitive is put:
+                x = op.operands[0]
+                code = self._written(op, in_place=x.primitive is put and uses[x] == readers[x] + 1)
+            else:
+                code = self._code(op)
+            code = (f"{code[0]}.copy()", _ATOM) if is_read and (op.shape or ... in op.params["key"]) else code
+            is_short = not is_read and uses[op] == 1 and len(code[0]) <= _LONGEST_INLINED and op not in self.names
             if code[0] != self.names.get(op) and not is_short and (op.primitive or op.shape or op in self.names):
                 self.lines.append(f"{self.name(op)} = {code[0]}")
                 code = self.name(op), _ATOM
             self._codes[op] = code
         return [self._codes[op][0] for op in results]
+
+    def _written(self, op: Op, in_place: bool) -> Code:
+        x, entries = (self._codes[operand][0] for operand in op.operands)
+        name = self.names.setdefault(op, x) if in_place else self.name(op)
+        self.lines += [f"{name} = {x if in_place else f'np.array({x})'}"] * (name != x)
+        self.lines.append(f"{name}[{key_text(op.params['key'])}] = {entries}")
+        return name, _ATOM
 
     def _code(self, op: Op) -> Code:
         if op.primitive is None and op.value is None:

@@ -10,16 +10,20 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.compiler.ir import Op, ordered
-from autodiff.compiler.numpy.names import Identifiers, function_name, parameter_names, run_and_name
+from autodiff.compiler.numpy.names import Identifiers, function_name, run_and_name
 from autodiff.compiler.numpy.printer import Printer
 from autodiff.compiler.numpy.spelling import Speller, array_code, has_spelling
 from autodiff.compiler.trace import Tracer
 from autodiff.engine.graph import ordered as ordered_nodes
-from autodiff.engine.node import Node, value_of
-from autodiff.engine.operands import as_operand
+from autodiff.engine.markers import spelled_out
+from autodiff.engine.modes import changed_mode
+from autodiff.engine.node import Node
+from autodiff.engine.operands import as_operand, nodes_in
+from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
 from autodiff.errors import LimitError, own_refusals
 from autodiff.guards import guarding
+from autodiff.naming import parameter_names
 
 MAX_PRINTED_ENTRIES = 100_000
 _SETTINGS = (str, int, bool, type(None))
@@ -78,15 +82,14 @@ def to_source(f: Function, *example_args: Any) -> str:
 class _SpellingTracer(Tracer):
     """One of our primitives that NumPy lacks is spelled by its own NumPy code, if that runs on nodes."""
 
-    def spelled_out(self, node: Node, definition: Function | None) -> Any:
+    def _op_for(self, node: Node) -> Op:
         primitive = node.primitive
-        if definition or not primitive or not primitive.is_declared or has_spelling(primitive):
-            return super().spelled_out(node, definition)
-        with contextlib.suppress(Exception), own_refusals():
-            result = super().spelled_out(node, primitive.compute)
-            if not any(part.primitive is primitive for part in ordered_nodes([result], node.serial)):
-                return result
-        return None
+        if primitive and primitive.is_declared and not (primitive.definition or has_spelling(primitive)):
+            with contextlib.suppress(Exception), own_refusals(), changed_mode(traces=(self.trace,), no_grad=False):
+                result = spelled_out(node, primitive.compute)
+                if not any(part.primitive is primitive for part in ordered_nodes([result], node.serial)):
+                    return self.translate([result])[0]
+        return super()._op_for(node)
 
 
 class _Source:
@@ -95,10 +98,11 @@ class _Source:
         examples, structure = tree.flatten(example_args)
         leaves = [x if type(x) in _SETTINGS else self.tracer.placeholder(value_of(as_operand(x))) for x in examples]
         with guarding(f, "the source") as guards:
-            result, self.variables = run_and_name(self.tracer, f, tree.unflatten(structure, leaves))
+            graph, self.variables = run_and_name(self.tracer, f, leaves, structure)
         guards.require_known()
-        outputs, self.nesting = tree.flatten(result)
-        self.results = self.tracer.translate([as_operand(y) for y in outputs])
+        outputs, self.nesting = tree.flatten(graph.result)
+        self.written = [nodes_in(leaves)[i] for i in graph.written]
+        self.results = self.tracer.translate([*graph.written.values(), *(as_operand(y) for y in outputs)])
         self.steps = ordered(self.results)
 
         self.title = self.identifier(function_name(f))
@@ -112,7 +116,15 @@ class _Source:
         self._name_variables()
         speller = Speller(self.identifier)
         printer = Printer(self.names, speller, self.identifier.taken)
-        returned = _nested(self.nesting, iter(printer.write(self.steps, self.results)))
+        results = iter(printer.write(self.steps, self.results))
+        targets = [f"{self.names[self.tracer.ops[x]]}[...]" for x in self.written]
+        news = [f"np.array({next(results)})" for _ in targets]
+        returned = _nested(self.nesting, results)
+        if targets:  # all is computed from the arguments as they came
+            printer.lines.append(
+                f"{(name := self.identifier('result'))}, {', '.join(targets)} = {returned}, {', '.join(news)}"
+            )
+            returned = name
 
         imports = "import math\n\nimport numpy as np" if speller.needs_math else "import numpy as np"
         parameters = [*self.parameters, "*", *speller.foreign.values()] if speller.foreign else self.parameters

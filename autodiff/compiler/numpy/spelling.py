@@ -43,7 +43,7 @@ _INTO_ZEROS = {"unslice": "{name}[{key}] = {0}", "add_rows": "np.add.at({name}, 
 
 
 # By the primitive itself, since a user's may share a name with one of ours.
-_SPELLED = {PRIMITIVES[name] for name in (*_SPELLINGS, *_INTO_ZEROS, "sum", "max", "min", "concatenate")}
+_SPELLED = {PRIMITIVES[name] for name in (*_SPELLINGS, *_INTO_ZEROS, "sum", "max", "min", "concatenate", "put")}
 
 
 def has_spelling(primitive: Primitive) -> bool:

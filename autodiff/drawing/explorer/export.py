@@ -18,8 +18,9 @@ from autodiff.drawing.folding import MOST_CARDS, MOST_LINKS, Card
 from autodiff.drawing.scene import Scene, value_text
 from autodiff.engine.conforming import as_seed
 from autodiff.engine.graph import ordered
-from autodiff.engine.node import Node, leaf, shape_of
-from autodiff.engine.sweep import Edge, sweep
+from autodiff.engine.node import Node, shape_of
+from autodiff.engine.passes import Edge, gradients_from
+from autodiff.engine.variables import leaf, variable
 from autodiff.errors import LimitError
 from autodiff.explaining.stepping import between_shown_nodes
 from autodiff.explaining.symbolic import recording
@@ -86,11 +87,11 @@ class _Export:
         if self.gradients:
             edges: list[Edge] = []
             seed = leaf(as_seed(self.scene.seed, view.values[view.root]))
-            graphs = sweep({view.root: seed}, as_graph=True, edges=edges)
+            graphs = gradients_from({view.root: seed}, as_graph=True, edges=edges)
             handed, _ = between_shown_nodes(view, edges, graphs)
             self.shares = {(node, position): handed[node][position] for node, position in self.shares}
             self.slopes = {edge: self.scene.contributions[edge].rule.graph for edge in self.slopes}
-            self.gradients = {view.root: seed}
+            self.gradients = {view.root: variable(seed)}
             for (node, position), share in self.shares.items():
                 source = self.scene.inputs[node][position]
                 self.gradients[source] = self.gradients[source] + share if source in self.gradients else share

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from autodiff.engine.graph import ordered
+from autodiff.engine.markers import spelled_out
 from autodiff.engine.node import Node, dtype_of, shape_of
-from autodiff.explaining.symbolic import is_built_in
-from autodiff.ops.fused import FUSED
+from autodiff.engine.versions import as_array
 
 MOST_ENTRIES = 20_000  # in all of a graph's arrays, with a matrix product counted by its multiplications
 
 _REDUCTIONS = {"sum": "add", "max": "maximum", "min": "minimum"}
-_MOVES = {"identity", "stop_gradient", "reshape", "transpose", "broadcast_to", "slice", "unslice", "concatenate"}
+_MOVES = {"put", "reshape", "transpose", "broadcast_to", "slice", "unslice", "concatenate"}
 _BY_ROWS = {"take", "add_rows"}
 # The page has only floats, so what depends on the kind of the result gets a name of its own.
 _BY_RESULT = {
@@ -42,11 +42,11 @@ def obstacle(root: Node) -> str | None:
         if primitive is None:
             continue
         name = primitive.name
-        if not is_built_in(primitive):
+        if not primitive.is_declared:
             return f"only Python can compute {name}"
         if name in ("matmul", "affine"):
             entries += node.size * node.seen[1].shape[-1]
-        elif primitive in FUSED or primitive.definition:
+        elif primitive.definition:
             entries += 4 * np.size(node.seen[1])
         elif primitive.kind != "elementwise" and name not in {*_REDUCTIONS, *_MOVES, *_BY_ROWS, "cumsum"}:
             return f"this page cannot compute {name}"
@@ -90,7 +90,7 @@ class Program:
     def slots(self, x: Any) -> Any:
         """The slot of a node that was added, or a new one for a plain number. For an array, an array of slots."""
         if isinstance(x, Node):
-            return self._slots[x]
+            return self._slots[x.node]
         start = len(self.numbers)
         if not shape_of(x):
             self.numbers.append(float(x))
@@ -109,15 +109,15 @@ class Program:
 
     def _computed(self, node: Node) -> Any:
         assert node.primitive
-        if definition := node.primitive.compute if node.primitive in FUSED else node.primitive.definition:
-            self.add_graphs([spelled_out := definition(*node.operands, **node.params)])
-            return self._slots[spelled_out]
+        if node.primitive.definition:
+            self.add_graphs([defined := spelled_out(node, node.primitive.definition)])
+            return self.slots(defined)
         name = _BY_RESULT.get((node.primitive.name, dtype_of(node.seen[0]).kind), node.primitive.name)
         operands = [self.slots(x) for x in node.operands[: 1 if name in _BY_ROWS else None]]
-        if name in ("identity", "stop_gradient", "shortcut", "bend", "check"):
+        if node.primitive.passes_on or name == "identity":
             return operands[0]
         if name in _MOVES or name == "take":
-            return node.primitive.compute(*operands, *node.operands[len(operands) :], **node.params)
+            return as_array(node.primitive.compute(*operands, *node.operands[len(operands) :], **node.params))
         if name in _REDUCTIONS:
             return self._each(_REDUCTIONS[name]).reduce(operands[0], **node.params)
         if name == "cumsum":

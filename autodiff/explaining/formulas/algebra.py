@@ -17,7 +17,7 @@ from autodiff.errors import LimitError, UnsupportedError
 from autodiff.explaining.formulas.abbreviations import INSTEAD, Abbreviations
 from autodiff.explaining.formulas.cases import by_cases
 from autodiff.explaining.formulas.simplifying import simplified
-from autodiff.explaining.symbolic import is_built_in, is_copy
+from autodiff.explaining.symbolic import is_copy
 from autodiff.ops.choosing import select
 
 MOST_ENTRIES = 100  # in an array on the way, as when a list of Values is stacked and summed
@@ -167,7 +167,7 @@ def _titles(nodes: list[Node]) -> dict[Primitive, str]:
 def _translated(node: Node, operands: list[Any], choose: Function, title: str) -> Any:
     primitive = node.primitive
     assert primitive
-    name = primitive.name if is_built_in(primitive) else None
+    name = primitive.name if primitive.is_declared else None
     arrays = [np.asarray(x, object) for x in operands]
     if is_copy(node):
         return _each(_amount, operands[0]) if node.dtype.kind == "f" else operands[0]

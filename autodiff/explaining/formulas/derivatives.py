@@ -6,7 +6,8 @@ import operator
 from typing import Any
 
 from autodiff.engine.graph import ordered
-from autodiff.engine.node import Node, leaf, next_serial
+from autodiff.engine.node import Node, next_serial
+from autodiff.engine.variables import leaf
 from autodiff.errors import LimitError, ShapeError
 from autodiff.explaining.symbolic import gradient_graphs, restaged
 from autodiff.explaining.view import View, nodes_asked_for
@@ -28,7 +29,7 @@ def formula(y: Node, wrt: Any = None, order: int = 1) -> Any:
     variables = nodes_asked_for(wrt)
     if not 0 <= operator.index(order) <= HIGHEST_ORDER or (wrt is None and order > 1):
         raise ValueError(f"formula got order={order}. Pass wrt, and an order from 0 to {HIGHEST_ORDER}.")
-    view = View(y, keep=variables)
+    view, variables = View(y, keep=variables), [x.node for x in variables]
     leaves = [node for node in view.nodes if not node.primitive and (node.requires_grad or node in view.given)]
     for node in (view.root, *variables, *(node for node in leaves if node.requires_grad)):
         if node.shape:

@@ -15,7 +15,7 @@ RULES = [
     (name, position)
     for name, primitive in PRIMITIVES.items()
     for position, rule in enumerate([True, True] if isinstance(primitive.rules, RuleByPosition) else primitive.rules)
-    if rule
+    if rule and name != "bend" and (name, position) != ("shortcut", 1)  # those have no slope of their own
 ]
 # These primitives arise mostly inside gradients.
 INNER = [
@@ -42,7 +42,8 @@ def plant(monkeypatch, name, position, factor):
     rules = PRIMITIVES[name].rules
 
     def planted(i, *args, **params):
-        return rules[i](*args, **params) * (factor if i == position else 1)
+        share = rules[i](*args, **params)
+        return share * factor if i == position else share
 
     if isinstance(rules, RuleByPosition):
         monkeypatch.setattr(PRIMITIVES[name], "rules", RuleByPosition(planted))
@@ -56,13 +57,13 @@ def plant(monkeypatch, name, position, factor):
 def test_a_rule_that_is_off_by_a_millionth_is_caught_and_named(name, position, monkeypatch):
     operations = operations_by_rule()[name, position][:3]
     plant(monkeypatch, name, position, 1 + 1e-6)
-    with pytest.raises(ad.GradientError, match=f"the rule of {name} is") as caught:
+    with pytest.raises(ad.GradientError, match=f"the rule of {name} (.* )?is") as caught:
         # At one point a rule may rightly give 0, as relu's does, and no factor changes that.
         for seed in range(3):
             for operation in operations:
                 ad.gradcheck(lambda *x, f=operation: np.sin(f(*x) / 2) * 3, *operation.arguments(seed))
     assert caught.value.node.primitive is PRIMITIVES[name]
-    assert caught.value.node in set(ordered([caught.value.output]))
+    assert caught.value.node.node in set(ordered([caught.value.output]))
 
 
 @pytest.mark.parametrize(

@@ -128,12 +128,6 @@ def test_one_small_wrong_entry_among_large_ones_is_not_counted_right():
     assert found == "wrong"
 
 
-def halved_in_place(x):
-    other_name = y = 1.0 * x
-    y *= 0.5
-    return np.sum(other_name)
-
-
 @pytest.mark.parametrize(
     ("f", "x"),
     [
@@ -141,7 +135,6 @@ def halved_in_place(x):
         (lambda x: x**2 if type(x) is float else x, 1.0),
         (lambda x: x**2 if hasattr(x, "flags") else x, np.array([2.0, 3.0])),
         (lambda x: x[:1] if type(x) is np.ndarray else x, np.array([2.0, 3.0])),
-        (halved_in_place, np.array([2.0, 3.0])),
     ],
 )
 def test_a_function_that_computes_something_else_on_nodes_fails(f, x):

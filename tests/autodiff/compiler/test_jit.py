@@ -147,7 +147,7 @@ def test_a_draw_from_a_fixed_seed_is_a_constant(jit):
     assert jit(lambda x: x + np.random.default_rng(0).random())(0.0) == np.random.default_rng(0).random()
 
 
-@pytest.mark.parametrize("f", [lambda x: x * 2 if x > 0 else x * 5, lambda x: x.item(), lambda x: x * x.data])
+@pytest.mark.parametrize("f", [lambda x: x.item(), lambda x: x * x.data, lambda x: x * ad.value_of(x)])
 def test_looking_at_a_traced_number_names_where(f):
     with pytest.raises(ad.TraceError, match="where"):
         ad.jit(f)(8.0)

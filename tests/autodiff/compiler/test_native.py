@@ -114,7 +114,9 @@ def test_special_values_through_every_elementwise_primitive(width, dtype):
     cases["argmax"] = lambda a, b: np.argmax(np.stack([a, b]), 0)
     for name, primitive in PRIMITIVES.items():
         operands = getattr(primitive.compute, "nin", 1)
-        if primitive.kind == "elementwise" and not name.startswith(("bit", "inv", "wh", "ast", "pos", "short")):
+        if primitive.kind == "elementwise" and not name.startswith(
+            ("bit", "inv", "wh", "ast", "pos", "short", "bend", "check")
+        ):
             cases[name] = lambda a, b, primitive=primitive, operands=operands: primitive(*(a, b)[:operands])
     found = ad.jit(lambda a, b: {name: f(a, b) for name, f in cases.items()})(a, b)
     info = np.finfo(dtype)

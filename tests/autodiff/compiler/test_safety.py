@@ -87,7 +87,7 @@ def test_a_trace_past_the_limit_is_refused_as_it_gets_there(transform, monkeypat
         while True:
             x = x + 1
 
-    monkeypatch.setattr("autodiff.engine.primitive.MOST_TRACED", 1000)
+    monkeypatch.setattr("autodiff.engine.traces.MOST_TRACED", 1000)
     with pytest.raises(ad.LimitError, match="1,000 operations"):
         transform(endless)(X)
 

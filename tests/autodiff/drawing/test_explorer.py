@@ -140,9 +140,9 @@ def test_every_operation_gives_pythons_numbers_after_a_change(explore):
 def test_the_pages_functions_agree_with_numpy_at_awkward_points(explore):
     page = explore(Value(1.0))
     points = [0.0, 1.0, -1.0, 0.1, 0.5, -2.5, 1.5, 3.0, 9.0, 1e-9, -800.0, 800.0, np.inf, -np.inf, np.nan]
-    elsewhere = {"identity", "stop_gradient", "shortcut", "astype", "invert", "position"}
+    elsewhere = {"astype", "invert", "position"}
     for name, primitive in PRIMITIVES.items():
-        if primitive.kind != "elementwise" or name in elsewhere:
+        if primitive.kind != "elementwise" or primitive.passes_on or primitive.definition or name in elsewhere:
             continue
         arity = len(primitive.rules) or getattr(primitive.compute, "nin", 1)
         cases = list(itertools.product([False, True] if name.startswith("bitwise") else points, repeat=arity))

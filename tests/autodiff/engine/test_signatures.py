@@ -106,7 +106,7 @@ def as_nodes(arguments):
 
     def node(x):
         if type(x) is np.ndarray and x.dtype.kind in "fb":
-            return Tensor(x) if x.dtype.kind == "f" else Tensor(x) > 0.5
+            return Tensor(x).copy("K") if x.dtype.kind == "f" else Tensor(x) > 0.5
         return x
 
     return tree.map_leaves(node, arguments)
@@ -124,10 +124,10 @@ def test_each_parameter_works_or_is_refused_by_name(name):
         except (TypeError, ValueError, IndexError, RuntimeError):
             continue
         accepted.add(parameter)
-        args, kwargs = as_nodes((args, kwargs))
         for function in (original, getattr(ad, name)):
             try:
-                found = function(*args, **kwargs)
+                nodes, named_nodes = as_nodes(copy.deepcopy((args, kwargs)))
+                found = function(*nodes, **named_nodes)
             except UnsupportedError as error:
                 assert f"{parameter}=" in str(error), (parameter, args, kwargs)
                 continue

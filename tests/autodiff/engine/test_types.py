@@ -8,7 +8,7 @@ import pytest
 import autodiff as ad
 import nn
 from autodiff import Tensor, Value, ops
-from autodiff.engine.node import leaf
+from autodiff.engine.variables import leaf, variable
 from tests.autodiff.differences import assert_close
 
 
@@ -96,7 +96,7 @@ def test_arithmetic_on_the_truth_values_of_floats_is_pythons(f):
     assert f(Value(1.0)).item() == ad.jit(f)(1.0) == ad.jit(f, backend="numpy")(1.0) == f(1.0)
 
 
-@pytest.mark.parametrize("transform", [lambda f: lambda x: ad.value_of(f(leaf(x))), ad.jit])
+@pytest.mark.parametrize("transform", [lambda f: lambda x: ad.value_of(f(variable(leaf(x)))), ad.jit])
 @pytest.mark.parametrize(
     ("f", "x", "expected"),
     [

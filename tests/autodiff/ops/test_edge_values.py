@@ -212,7 +212,7 @@ def test_the_compiled_gradient_of_a_usual_network_carries_no_mask(activation, mo
     def loss(w, x):
         return ad.weighted_sum(x, ad.log_probability(ad.softmax(activation(x @ w) @ w)))
 
-    monkeypatch.setattr("autodiff.engine.sweep.masked_arguments", lambda *_: pytest.fail("a node has a mask"))
+    monkeypatch.setattr("autodiff.engine.selections.masked_arguments", lambda *_: pytest.fail("a node has a mask"))
     ad.jit(ad.grad(loss), backend="numpy")(np.ones((3, 3)), np.ones((4, 3)))
 
 

@@ -76,7 +76,7 @@ def test_only_what_stands_for_numbers_passes_for_them():
 @every_transform
 @pytest.mark.parametrize(
     "attempt",
-    [lambda x: float(x[0]), np.asarray, np.fft.fft, lambda x: x.sort(), Tensor, lambda x: ad.grad(float)(x[0])],
+    [lambda x: float(x[0]), np.asarray, np.fft.fft, lambda x: x.partition(1), Tensor, lambda x: ad.grad(float)(x[0])],
 )
 def test_a_refusal_outlives_the_functions_own_except(transform, attempt):
     def f(x):
@@ -112,11 +112,16 @@ def test_other_errors_can_still_be_caught():
 
 
 @pytest.mark.parametrize("transform", [ad.jit, each_of])
-@pytest.mark.parametrize("label", [np.int64(1), np.uint8(1), np.float64(1), 1.0, np.True_])
+@pytest.mark.parametrize("label", [np.int64(1), np.uint8(1), np.float64(1), 1.0])
 @pytest.mark.parametrize("look", [lambda c: {0: 1.0, 1: 10.0}.get(c, 1.0), lambda c: 1.0 * (c * 1 in {1, 7})])
 def test_a_traced_number_is_no_key(transform, label, look):
     with pytest.raises(TraceError, match="dict or a set"):
         transform(look)(label)
+
+
+def test_a_compiled_truth_value_finds_its_key():
+    look = ad.jit(lambda c: {0: 1.0, 1: 10.0}.get(c, 5.0))
+    assert [look(np.True_), look(np.False_), look(np.True_)] == [10, 1, 10]
 
 
 def test_under_grad_a_number_with_no_slope_finds_its_key():

@@ -1,0 +1,47 @@
+"""Most gradients are plain numbers. Some carry more, and know how to add themselves to others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from autodiff.engine.versions import as_array
+
+
+class Gradient:
+    """A kind of gradient: `masks.Masked`, `lookups.Lookups` or `logits.Bypassed`."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # so that arrays and nodes leave `+` to it
+
+    def __add__(self, other: Any) -> Any:
+        raise NotImplementedError
+
+    def __radd__(self, other: Any) -> Any:
+        return self.__add__(other)
+
+    def numbers(self) -> Any:
+        """As the user sees it."""
+        return settled(self.handed_on())
+
+    def handed_on(self) -> Any:
+        """As the rules of its node get it: numbers, `Masked` numbers, or None."""
+        return self
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.numbers(), dtype)
+
+    def __float__(self) -> float:
+        return float(self.numbers())
+
+
+def settled(gradient: Any) -> Any:
+    """A gradient as plain numbers, or as a node if the rules ran on nodes."""
+    return as_array(gradient.numbers() if issubclass(type(gradient), Gradient) else gradient)
+
+
+def flowing(gradient: Any) -> Any:
+    """The part of a gradient that is handed on, as `settled` gives it; None if no part is."""
+    return settled(gradient.handed_on() if issubclass(type(gradient), Gradient) else gradient)

@@ -1,0 +1,82 @@
+"""Backward passes that return what they find and change no node: for transforms, explanations and the checker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from autodiff.engine.backward import sweep
+from autodiff.engine.conforming import as_seed
+from autodiff.engine.graph import ordered
+from autodiff.engine.kinds import flowing, settled
+from autodiff.engine.masks import masked
+from autodiff.engine.modes import changed_mode, current_mode
+from autodiff.engine.node import Node
+from autodiff.engine.ownership import value_of
+from autodiff.engine.reading import check_start, is_differentiated
+from autodiff.engine.variables import asked_for, node_of, variable
+
+
+class Edge(NamedTuple):
+    """What `node` handed to its operand at `position`."""
+
+    node: Node
+    position: int
+    contribution: Any
+
+
+def gradients_from(
+    seeds: Mapping[Node, Any],
+    masks: Mapping[Node, Any] | None = None,
+    *,
+    since: int = 0,
+    keep: Container[Node] | None = None,
+    as_graph: bool = False,
+    edges: list[Edge] | None = None,
+    read: Callable[[Any], Any] = settled,
+) -> dict[Node, Any]:
+    """`sweep`, from `seeds` of which `masks` may select some entries. The list `edges` collects every share."""
+    anomalies = current_mode().anomalies
+
+    def observe(node: Node, position: int, g: Any, share: Any) -> None:
+        if anomalies:
+            anomalies(node, position, g, share)
+        if edges is not None and (share := flowing(share)) is not None:
+            edges.append(Edge(node, position, share))
+
+    start = {y: masked(variable(seed), masks.get(y)) if masks else variable(seed) for y, seed in seeds.items()}
+    if anomalies:  # only finished shares are checked: a rule may make a nan that a mask removes
+        with changed_mode(anomalies=None):
+            found = sweep(start, since, keep, as_graph, observe)
+    else:
+        found = sweep(start, since, keep, as_graph, None if edges is None else observe)
+    return {node: read(gradient) for node, gradient in found.items() if keep is None or node in keep}
+
+
+def gradients_of(root: Node, seed: Any = None, edges: list[Edge] | None = None) -> dict[Node, Any]:
+    """The gradient of `root` by each node on the way to it, as plain numbers."""
+    return gradients_from({root: as_seed(value_of(seed), root.value)}, edges=edges) if root.requires_grad else {}
+
+
+def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Any]:
+    """dy/dx for each x in `wrt`, or None where y does not depend on x. Unlike `backward`, this works under `jit`.
+
+    With `as_graph`, or inside a transform, the gradients are nodes, to be differentiated again. Otherwise they are
+    read-only numbers.
+
+    >>> x, unused = Value(3.0), Value(1.0)
+    >>> ad.gradients(x * x, [x, unused])
+    [6.0, None]
+    """
+    y, as_graph = y.node, as_graph or bool(current_mode().traces) or is_differentiated(y)
+    reached = set(ordered([y])) if any(getattr(x, "is_written", False) for x in wrt) else ()
+    nodes = [asked_for(x, reached) for x in wrt]
+    found = gradients_from({y: as_seed(None, y.value)}, keep=set(nodes), as_graph=as_graph)
+    return [variable(node_of(found.get(x))) for x in nodes]  # each is a variable of its own
+
+
+def seed_for(root: Node, seed: object) -> Any:
+    """What `backward()` starts from."""
+    if isinstance(seed, Node):
+        check_start(root, seed)
+    return as_seed(value_of(seed), root.value)
