@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from autodiff.compiler.ir import Op, Program, Stage, copy
+from autodiff.compiler.native.lowerings import has_lowering
 from autodiff.compiler.simplify import Builder
+from autodiff.engine.definitions import spelled_out
 from autodiff.engine.graph import interpret, ordered
-from autodiff.engine.markers import spelled_out
 from autodiff.engine.modes import changed_mode
 from autodiff.engine.node import Node, dtype_of, next_serial
 from autodiff.engine.operands import as_operand
@@ -35,6 +36,8 @@ class Tracer:
     With `branches`, a function may test truth values, and the program fails where they come out otherwise.
     """
 
+    has_entry = staticmethod(has_lowering)  # any other primitive is spelled out, if it can be
+
     def __init__(self, borrowed: Sequence[Any] = (), branches: bool = False) -> None:
         self.since = next_serial()
         self.builder = Builder()
@@ -46,7 +49,7 @@ class Tracer:
         self._assume = _assume if branches else None
 
     def placeholder(self, example: Any) -> Node:
-        node = leaf(example)
+        node: Node = leaf(example)
         self.placeholders.add(node)
         self.ops[node] = Op(node.shape, node.dtype)
         return node
@@ -89,9 +92,10 @@ class Tracer:
     def _op_for(self, node: Node) -> Op:
         if (primitive := node.primitive) is None:
             return self.builder.constant(node.value)
-        if primitive.definition:
-            with changed_mode(traces=(self.trace,), no_grad=False, anomalies=None):
-                return self.translate([spelled_out(node, primitive.definition)])[0]
+        if not (primitive.passes_on or self.has_entry(primitive)):
+            with changed_mode(traces=(self.trace,)):
+                if (defined := spelled_out(node)) is not None:
+                    return self.translate([defined])[0]
         operands = tuple(map(self._operand, node.operands, _operand_types(node, primitive)))
         return self.builder.apply(primitive, operands, node.shape, node.dtype, node.params)
 

@@ -11,7 +11,7 @@ from autodiff.engine.node import PYTHON_NUMBERS, Node, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Function
 from autodiff.engine.views import owner_of, plain_index, read
-from autodiff.engine.writes import assign, check_writeable, locate, replace, result_for, write
+from autodiff.engine.writes import check_writeable, locate, replace, result_for, set_item, write
 from autodiff.errors import ShapeError
 from autodiff.ops.casting import as_floats, astype
 from autodiff.ops.choosing import select
@@ -35,7 +35,7 @@ def store(out: Any, result: Any, name: str, where: Any = True, casting: Any = "s
         result = np.result_type(out.dtype, result).type(result)
     result = result_for(out, result, name, casting)
     if where is True:
-        assign(out, ..., result)
+        set_item(out, ..., result)
     else:
         replace(out, lambda old, new: select(broadcast_to(where, out.shape), new, old), result)
     return out
@@ -105,7 +105,7 @@ def _scattering(function: Function, parameter: str, position: int) -> Function:
         given = {parameter: numbered(value)} if len(others) < position else {}
         function(sources, *others[:position], *[numbered(value)][len(given) :], *others[position:], **kwargs, **given)
         is_written = sources >= 0
-        assign(target, is_written, take_rows(ravel(value), sources[is_written]) if shape_of(value) else value)
+        set_item(target, is_written, take_rows(ravel(value), sources[is_written]) if shape_of(value) else value)
 
     return scatter
 

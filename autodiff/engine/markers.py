@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from autodiff.engine.node import Node
-from autodiff.engine.primitive import Function, Primitive, elementwise
-from autodiff.engine.variables import leaf, node_of, variable
+from autodiff.engine.primitive import Primitive, elementwise
+from autodiff.engine.variables import leaf, variable
 
 identity = elementwise("identity", lambda x: x, lambda g, out, x: g, passes_on=True)
 stop_gradient_primitive = elementwise("stop_gradient", lambda x: x, passes_on=True)
@@ -24,7 +24,7 @@ handed_back = _HandedBack("identity", identity.compute, identity.rules, "element
 
 def another_use(x: Node, value: Any) -> Node:
     """A node of its own for one use of `x`, with the numbers that this use saw."""
-    node = leaf(value, x.label, x.requires_grad)
+    node: Node = leaf(value, x.label, x.requires_grad)
     node.primitive, node.operands, node.seen = identity, (x,), (value, value)
     return node
 
@@ -32,8 +32,3 @@ def another_use(x: Node, value: Any) -> Node:
 def as_seen(x: Any, value: Any) -> Any:
     """An operand to compute with, as the forward pass saw it even if `.data` has changed since."""
     return variable(x if not isinstance(x, Node) or x.value is value else another_use(x, value))
-
-
-def spelled_out(node: Node, definition: Function) -> Any:
-    """`node` once more, in the primitives of a definition."""
-    return node_of(definition(*map(as_seen, node.operands, node.seen[1:]), **node.params))

@@ -94,19 +94,19 @@ def on_scalars(primitive: Primitive, values: Sequence[Any], params: Mapping[str,
     return result.item() if result.ndim == 0 and result.dtype != np.float32 else result
 
 
-def _in_unusual_mode(node: Any, mode: Mode) -> Node:
+def _in_unusual_mode(node: Any, mode: Mode) -> Any:
     if mode.anomalies:
         mode.anomalies.check_result(node)
     if mode.traces:
         mode.traces[-1].join(node, outermost=mode.traces[0])
         # A replay needs the graph, so under `no_grad` the gradient is stopped by one more step.
-        return variable(node).detach().node if mode.no_grad and node.primitive.rules else node  # type: ignore[no-any-return]
+        return variable(node).detach().node if mode.no_grad and node.primitive.rules else node
     if mode.no_grad:
         return (node.primitive.off_the_record or constant)(node)
-    return node  # type: ignore[no-any-return]
+    return node
 
 
-def constant(node: Node) -> Node:
+def constant(node: Node) -> Any:
     return leaf(node.value)
 
 

@@ -27,7 +27,7 @@ from autodiff.engine.primitive import Function
 from autodiff.engine.reading import concrete, refuse_in_traces
 from autodiff.engine.variables import as_users, set_class
 from autodiff.engine.views import History, View, as_view, item, owner_of
-from autodiff.engine.writes import assign
+from autodiff.engine.writes import set_item
 from autodiff.errors import ShapeError, UnsupportedError, earlier_version_error, new_leaf_error
 from autodiff.ops.casting import fresh
 from autodiff.ops.shapes import reshape
@@ -176,16 +176,16 @@ class Tensor(Operand):
     def nbytes(self) -> int:
         return self.size * self.itemsize
 
-    __getitem__, __setitem__ = item, assign
+    __getitem__, __setitem__ = item, set_item
 
     def view(self, *others: object, **options: object) -> Any:
         return _refused_method("view")() if others or options else self[...]
 
     def fill(self, value: Any) -> None:
-        assign(self, ..., reshape(value, ()) if shape_of(value) else value)
+        set_item(self, ..., reshape(value, ()) if shape_of(value) else value)
 
     def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
-        assign(self, ..., ops.sort(self, axis))
+        set_item(self, ..., ops.sort(self, axis))
 
     def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
         WRITERS[np.put](self, indices, values, mode)

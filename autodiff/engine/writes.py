@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from autodiff.engine.tensor import Tensor
 
 
-def assign(target: Tensor, key: Any, value: Any) -> None:
+def set_item(target: Tensor, key: Any, value: Any) -> None:
     """`target[key] = value`."""
     key = key if type(key) is tuple else (key,)
     basic, owner = basic_key(key), owner_of(target)
@@ -43,7 +43,7 @@ def assign(target: Tensor, key: Any, value: Any) -> None:
         entries = _fitted(value, np.shape(stand_in(target)[basic]), target.dtype)
         return _move_on(owner, lambda old, new: put(old, new, key=basic), entries)
     check_writeable(target)
-    if basic is not None or not _assign_by_mask(target, key, value):
+    if basic is not None or not _set_by_mask(target, key, value):
         places = locate(target, key)
         write(owner, places, _fitted(value, places.shape, target.dtype))
 
@@ -79,7 +79,7 @@ def write(owner: Tensor, places: Any, entries: Any) -> None:
     _move_on(owner, changed, entries)
 
 
-def _assign_by_mask(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
+def _set_by_mask(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
     """`x[x < 0] = 0` is a `where`, which holds for any mask. False if the value's shape depends on the mask."""
     arrays = [i for i, part in enumerate(key) if basic_key((part,)) is None]
     mask = key[arrays[0]]

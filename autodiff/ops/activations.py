@@ -14,13 +14,16 @@ from autodiff.engine.primitive import elementwise
 from autodiff.ops.casting import as_floats
 from autodiff.ops.choosing import piecewise, select
 from autodiff.ops.fused import along_axis, log_normalised_exp, normalised_exp
-from autodiff.ops.transcendental import erfc, expm1, logistic
+from autodiff.ops.transcendental import erfc, expm1, logaddexp, logistic
 
 relu = elementwise(
     "relu", lambda x: np.maximum(x, 0), lambda g, out, x: select(x <= 0, 0, g), scalar=lambda x: 0.0 if x <= 0 else x
 )
 softplus = elementwise(
-    "softplus", lambda x: np.maximum(x, 0) + np.log1p(np.exp(-1.0 * np.abs(x))), lambda g, out, x: g * logistic(x)
+    "softplus",
+    lambda x: np.maximum(x, 0) + np.log1p(np.exp(-1.0 * np.abs(x))),
+    lambda g, out, x: g * logistic(x),
+    definition=lambda x: logaddexp(0, as_floats(x)),
 )
 relu.__doc__ = """x where it is positive, else 0. Its slope at 0 is 0.
 

@@ -163,7 +163,7 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _constant_with_its_route(node: Node) -> Node:
-    constant = leaf(node.value)
+    constant: Node = leaf(node.value)
     if route := _route(node, node.value, _MOST_VIEWS, False, {}):
         constant.params = {"route": route, "numbers": node.value}
     return constant

@@ -12,7 +12,7 @@ from autodiff.compiler.ir import Op, copy
 from autodiff.compiler.native import functions
 from autodiff.compiler.native.llvm import INDEX, Vector
 from autodiff.compiler.native.tiles import fold
-from autodiff.engine.primitive import PRIMITIVES
+from autodiff.engine.primitive import PRIMITIVES, Primitive
 from autodiff.ops.checks import check
 from autodiff.ops.rounding import floor_divide
 
@@ -131,6 +131,10 @@ _BY_KIND: dict[str, dict[str, Lowering]] = {
 # By the primitive itself, since a user's may share a name with one of ours.
 _LOWERINGS = {(kind, PRIMITIVES[name]): f for kind, table in _BY_KIND.items() for name, f in table.items()}
 _LOWERINGS |= {(kind, primitive): f for kind in _BY_KIND for primitive, f in [(copy, lambda x: x), (check, _check)]}
+
+
+def has_lowering(primitive: Primitive) -> bool:
+    return any((kind, primitive) in _LOWERINGS for kind in _BY_KIND)
 
 
 def is_native_type(dtype: Any) -> bool:

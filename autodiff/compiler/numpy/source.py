@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,14 +13,11 @@ from autodiff.compiler.numpy.names import Identifiers, function_name, run_and_na
 from autodiff.compiler.numpy.printer import Printer
 from autodiff.compiler.numpy.spelling import Speller, array_code, has_spelling
 from autodiff.compiler.trace import Tracer
-from autodiff.engine.graph import ordered as ordered_nodes
-from autodiff.engine.markers import spelled_out
-from autodiff.engine.modes import changed_mode
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand, nodes_in
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
-from autodiff.errors import LimitError, own_refusals
+from autodiff.errors import LimitError
 from autodiff.guards import guarding
 from autodiff.naming import parameter_names
 
@@ -80,16 +76,7 @@ def to_source(f: Function, *example_args: Any) -> str:
 
 
 class _SpellingTracer(Tracer):
-    """One of our primitives that NumPy lacks is spelled by its own NumPy code, if that runs on nodes."""
-
-    def _op_for(self, node: Node) -> Op:
-        primitive = node.primitive
-        if primitive and primitive.is_declared and not (primitive.definition or has_spelling(primitive)):
-            with contextlib.suppress(Exception), own_refusals(), changed_mode(traces=(self.trace,), no_grad=False):
-                result = spelled_out(node, primitive.compute)
-                if not any(part.primitive is primitive for part in ordered_nodes([result], node.serial)):
-                    return self.translate([result])[0]
-        return super()._op_for(node)
+    has_entry = staticmethod(has_spelling)
 
 
 class _Source:

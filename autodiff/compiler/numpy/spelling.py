@@ -18,8 +18,6 @@ _SPELLINGS = {
     "where": "np.where({0}, {1}, {2})",
     "astype": "np.asarray({0}).astype({dtype})",
     "sigmoid": "1 / (1 + np.exp(-{x}))",
-    "relu": "np.maximum({0}, 0)",
-    "softplus": "np.logaddexp(0, {0})",
     "erfc": "np.vectorize(math.erfc, otypes=[{result}])({0})",
     "reshape": "{x}.reshape({shape})",
     "transpose": "{x}.transpose({axes})",

@@ -8,10 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.engine.graph import ordered
-from autodiff.engine.markers import spelled_out
+from autodiff.engine.definitions import spelled_out
+from autodiff.engine.graph import interpret, ordered
 from autodiff.engine.node import Node, dtype_of, shape_of
+from autodiff.engine.primitive import Primitive
 from autodiff.engine.versions import as_array
+from autodiff.ops.casting import cast
+from autodiff.ops.choosing import select
+from autodiff.ops.indexing import position
+from autodiff.ops.transcendental import erfc
 
 MOST_ENTRIES = 20_000  # in all of a graph's arrays, with a matrix product counted by its multiplications
 
@@ -29,6 +34,11 @@ _BY_RESULT = {
 }
 
 
+def _has_entry(primitive: Primitive) -> bool:
+    """Whether the page can do without its definition. It has NumPy's own functions."""
+    return primitive.passes_on or primitive.compute in (select.compute, cast.compute, erfc.compute, position.compute)
+
+
 def obstacle(root: Node) -> str | None:
     """Why a program cannot recompute the graph behind `root`, if it cannot."""
     entries = 0
@@ -42,7 +52,7 @@ def obstacle(root: Node) -> str | None:
         if primitive is None:
             continue
         name = primitive.name
-        if not primitive.is_declared:
+        if not primitive.is_declared and spelled_out(node) is None:
             return f"only Python can compute {name}"
         if name in ("matmul", "affine"):
             entries += node.size * node.seen[1].shape[-1]
@@ -75,17 +85,19 @@ class Program:
         self._slots.update((node, self.slots(value)) for node, value in values.items())
 
     def add_graphs(self, roots: Iterable[Any]) -> None:
-        for node in ordered(roots, skip=self._slots):
-            if node.primitive is None:
-                self._slots[node] = self.slots(node.value)
-                continue
-            self._slots[node] = slots = self._computed(node)
-            # Until the first drag, the page shows Python's own numbers.
-            if type(slots) is int:
-                self.numbers[slots] = float(node.seen[0])
-            else:
-                for slot, number in zip(np.ravel(slots), np.ravel(node.seen[0]).tolist()):
-                    self.numbers[slot] = float(number)
+        interpret(ordered(roots, skip=self._slots), self._slots, self._slots_for)
+
+    def _slots_for(self, node: Node) -> Any:
+        if node.primitive is None:
+            return self.slots(node.value)
+        slots = self._computed(node)
+        # Until the first drag, the page shows Python's own numbers.
+        if type(slots) is int:
+            self.numbers[slots] = float(node.seen[0])
+        else:
+            for slot, number in zip(np.ravel(slots), np.ravel(node.seen[0]).tolist()):
+                self.numbers[slot] = float(number)
+        return slots
 
     def slots(self, x: Any) -> Any:
         """The slot of a node that was added, or a new one for a plain number. For an array, an array of slots."""
@@ -109,8 +121,8 @@ class Program:
 
     def _computed(self, node: Node) -> Any:
         assert node.primitive
-        if node.primitive.definition:
-            self.add_graphs([defined := spelled_out(node, node.primitive.definition)])
+        if not _has_entry(node.primitive) and (defined := spelled_out(node)) is not None:
+            self.add_graphs([defined])
             return self.slots(defined)
         name = _BY_RESULT.get((node.primitive.name, dtype_of(node.seen[0]).kind), node.primitive.name)
         operands = [self.slots(x) for x in node.operands[: 1 if name in _BY_ROWS else None]]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import sympy
 
-from autodiff.engine.graph import ordered
+from autodiff.engine.definitions import spelled_out
+from autodiff.engine.graph import interpret, ordered
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function, Primitive
 from autodiff.errors import LimitError, UnsupportedError
@@ -62,7 +63,6 @@ _OF_NUMBERS = {
     **dict.fromkeys(["abs", "fabs"], lambda x: sympy.Abs(x, evaluate=x.is_number)),
     "maximum": lambda a, b: sympy.Max(a, b, evaluate=a.is_number and b.is_number),
     "minimum": lambda a, b: sympy.Min(a, b, evaluate=a.is_number and b.is_number),
-    "relu": lambda x: sympy.Max(0, x, evaluate=x.is_number),
     "remainder": lambda a, b: a - b * sympy.floor(a / b),
     "floor_divide": lambda a, b: sympy.floor(a / b),
     "trunc": lambda x: sympy.sign(x) * sympy.floor(abs(x)),
@@ -75,8 +75,6 @@ _OF_NUMBERS = {
     "log1p": lambda x: sympy.log(1 + x),
     "cbrt": lambda x: sympy.sign(x) * sympy.cbrt(sympy.Abs(x, evaluate=x.is_number)),
     "hypot": lambda x, y: sympy.sqrt(x**2 + y**2),
-    "sigmoid": lambda x: 1 / (1 + sympy.exp(-_tame(x))),
-    "softplus": lambda x: sympy.log(1 + sympy.exp(_tame(x))),
     "logaddexp": lambda a, b: sympy.log(sympy.exp(_tame(a)) + sympy.exp(_tame(b))),
 }
 _FAMOUS = [sympy.pi, sympy.E, sympy.log(2), sympy.log(10), sympy.sqrt(2), sympy.sqrt(sympy.pi)]
@@ -122,14 +120,16 @@ def _translation(nodes: list[Node], names: dict[Node, str], choose: Function, ab
 
     found: dict[Node, Any] = {}
     titles = _titles(nodes)
-    for node in nodes:
+
+    def expression(node: Node) -> Any:
         _check_entries(node.value)
         if node.primitive is None:
-            found[node] = sympy.Symbol(names[node]) if node in names else _constant(node.value)
-            continue
+            return sympy.Symbol(names[node]) if node in names else _constant(node.value)
+        if not _has_entry(node.primitive) and (defined := spelled_out(node)) is not None:
+            return interpret(ordered([defined], skip=found), found, expression)[defined]
         operands = [found[x] if isinstance(x, Node) else _constant(x) for x in node.operands]
         try:
-            found[node] = _each(checked, _translated(node, operands, choose, titles[node.primitive]))
+            return _each(checked, _translated(node, operands, choose, titles.get(node.primitive, node.primitive.name)))
         except (LimitError, UnsupportedError):
             raise
         except (TypeError, ValueError, ArithmeticError):
@@ -137,7 +137,13 @@ def _translation(nodes: list[Node], names: dict[Node, str], choose: Function, ab
                 f"There is no formula, because {node.primitive.name} meets a number that is undefined or too large.\n"
                 "Look for a division by zero, or for a root or logarithm of a negative constant."
             ) from None
-    return np.asarray(found[nodes[-1]], object).item()
+
+    return np.asarray(interpret(nodes, found, expression)[nodes[-1]], object).item()
+
+
+def _has_entry(primitive: Primitive) -> bool:
+    known = {*_OF_NUMBERS, *_OF_TRUTHS, "where", "astype", "norm"}
+    return primitive.passes_on or (primitive.is_declared and primitive.name in known)
 
 
 def _constant(numbers: Any) -> Any:

@@ -140,7 +140,7 @@ def test_every_operation_gives_pythons_numbers_after_a_change(explore):
 def test_the_pages_functions_agree_with_numpy_at_awkward_points(explore):
     page = explore(Value(1.0))
     points = [0.0, 1.0, -1.0, 0.1, 0.5, -2.5, 1.5, 3.0, 9.0, 1e-9, -800.0, 800.0, np.inf, -np.inf, np.nan]
-    elsewhere = {"astype", "invert", "position"}
+    elsewhere = {"relu", "sigmoid", "astype", "invert", "position"}
     for name, primitive in PRIMITIVES.items():
         if primitive.kind != "elementwise" or primitive.passes_on or primitive.definition or name in elsewhere:
             continue
@@ -181,7 +181,7 @@ def custom_exp(x):
 
 
 def declared_by_the_user(x):
-    return elementwise("twice", lambda x: 2 * x, lambda g, out, x: 2 * g)(x)
+    return elementwise("twice", lambda x: 2 * float(x), lambda g, out, x: 2 * g)(x)
 
 
 def changed_midway(x):

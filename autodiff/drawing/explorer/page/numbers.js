@@ -48,9 +48,6 @@ const FUNCTIONS = {
   maximum: Math.max,
   minimum: Math.min,
   exp2: (x) => 2 ** x,
-  sigmoid: (x) => 1 / (1 + Math.exp(-x)),
-  relu: (x) => Math.max(x, 0),
-  softplus: (x) => logaddexp(x, 0),
   logaddexp,
   erfc,
 };
