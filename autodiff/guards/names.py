@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dis
 import functools
+import itertools
 import re
 from types import CodeType
 
@@ -34,11 +36,13 @@ def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(names), frozenset(names | texts)
 
 
-def modules_named(names: frozenset[str], package: object) -> set[str]:
-    """What an import among `names` could mean, in a module of `package`."""
-    parts = package.split(".") if isinstance(package, str) and package else []
-    parents = [".".join(parts[: i + 1]) for i in range(len(parts))]
-    return {*names, *(f"{parent}.{name}".rstrip(".") for parent in parents for name in names)}
+@functools.lru_cache(maxsize=4096)
+def modules_imported(code: CodeType, package: str) -> frozenset[str]:
+    """What its import statements could mean, in a module of `package`."""
+    names = {step.argval for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"}
+    parents = list(itertools.accumulate(package.split("."), "{}.{}".format)) if package else []
+    inner = (modules_imported(x, package) for x in code.co_consts if isinstance(x, CodeType))
+    return frozenset(names).union((f"{parent}.{name}".rstrip(".") for parent in parents for name in names), *inner)
 
 
 def faults_among(names: set[str], librarys: set[str]) -> dict[str, str]:

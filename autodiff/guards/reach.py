@@ -178,7 +178,7 @@ class Reach:
         for name in built_in:
             if getattr(vars(builtins)[name], "__module__", None) not in ("builtins", "io", "_io"):
                 self._item(vars(builtins), name, name)
-        for name in names.modules_named(used, scope.get("__package__")):
+        for name in names.modules_imported(code, str(scope.get("__package__") or "")):
             self._import(name)
         return None
 
@@ -198,6 +198,7 @@ class Reach:
         self._librarys_names.add(name)
 
     def _namespace(self, x: type | ModuleType, variable: str) -> None:
+        x = np if x is sys.modules.get("autodiff.numpy") else x
         package = package_of(x)
         if package in LIBRARIES:
             self._note_library(x.__module__ if isinstance(x, type) else x.__name__, x.__name__)

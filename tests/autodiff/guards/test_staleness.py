@@ -13,6 +13,7 @@ import pytest
 from sklearn.preprocessing import StandardScaler
 
 import autodiff as ad
+import autodiff.numpy
 
 RATE = 1.0
 
@@ -291,3 +292,14 @@ def test_a_loop_runs_a_function_that_counts_its_calls_as_it_is():
     f = counting_in_a_closure()
     ((found,),) = ad.Loop([(lambda: ([f(1.0)], {}), 3)]).run(1, [[]])
     assert np.diff(found).tolist() == [[1, 1]]
+
+
+def test_an_attribute_is_not_taken_for_the_module_of_its_name(traces):
+    box = types.SimpleNamespace(pytest=2.0)
+    f = ad.jit(lambda x: x * box.pytest, "numpy")
+    assert (f(1.0), f(2.0), len(traces)) == (2, 4, 1)
+
+
+def test_a_draw_through_the_drop_in_namespace_is_refused():
+    with pytest.raises(ad.TraceError, match="random"):
+        ad.jit(lambda x: x + autodiff.numpy.random.normal())(1.0)
