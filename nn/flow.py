@@ -93,7 +93,8 @@ def gradient_flow(model: MLP, x: ArrayLike, y: ArrayLike, loss: str | Loss = "ms
     if all(gradient is None for gradient in gradients):
         raise ValueError("The loss has no gradient by any weight. Use a differentiable loss, outside no_grad.")
     rows = []
-    for layer, inputs, gradient in zip(model.layers, [x, *outputs], gradients):
+    signals: list[ArrayLike] = [x, *outputs]
+    for layer, inputs, gradient in zip(model.layers, signals, gradients):
         # hypot never squares, so a gradient of 1e-200 does not vanish in the measuring.
         size = 0.0 if gradient is None else np.hypot.reduce(gradient, None, float, initial=0) / math.sqrt(gradient.size)
         shares = _saturated_and_dead(layer, ad.value_of(layer.net(inputs)))

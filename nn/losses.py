@@ -6,21 +6,25 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autodiff as ad
 from nn.choices import named
-
-Loss = Callable[[Any, Any], Any]
+from nn.protocols import Loss, Model, Quantity, StandardLoss
 
 _FLOAT = np.dtype(float)
 _SLACK = 0.02  # on the sum of a row of probabilities, which may have been rounded to two digits
 
 
-def _entries(output: Any) -> Any:
+def _typed_by_output(loss: Callable[[ArrayLike, ArrayLike], Quantity]) -> StandardLoss:
+    return cast(StandardLoss, loss)
+
+
+def _entries(output: ArrayLike) -> Any:
     """Lists of `Value`s stay apart, in an array of objects: stacking them would lose their logits."""
     if isinstance(output, ad.Node):
         return output
@@ -31,7 +35,7 @@ def _entries(output: Any) -> Any:
     return ad.as_data(output)
 
 
-def _boxed(output: Any) -> Any:
+def _boxed(output: Sequence[Any]) -> np.ndarray | None:
     rows = output if output and isinstance(output[0], list | tuple) else [output]
     values = [value for row in rows for value in row]
     if not values or not all(isinstance(value, ad.Value) for value in values):
@@ -39,7 +43,7 @@ def _boxed(output: Any) -> Any:
     return np.fromiter(values, object).reshape((len(rows), -1) if rows is output else -1)
 
 
-def _total(term: Callable[..., Any], output: Any, target: Any, scale: float) -> Any:
+def _total(term: Callable[..., Quantity], output: Quantity, target: Quantity, scale: float) -> Quantity:
     """`term` sums over a whole array. Separate `Value`s take it one by one."""
     if type(output) is np.ndarray and output.dtype == object:
         return functools.reduce(operator.add, map(term, output.flat, ad.ravel(target), itertools.repeat(scale)))
@@ -69,20 +73,21 @@ def _paired(name: str, output: Any, target: Any) -> tuple[Any, Any]:
     return output, target
 
 
-def _absolute_error(output: Any, target: Any, scale: float) -> Any:
+def _absolute_error(output: Quantity, target: Quantity, scale: float) -> Any:
     return ad.sum(abs(output - target)) * scale
 
 
-def _log_likelihood(p: Any, target: Any, scale: float) -> Any:
+def _log_likelihood(p: Quantity, target: Quantity, scale: float) -> Any:
     return ad.weighted_sum(target, ad.log_probability(p), scale)
 
 
-def _binary_log_likelihood(p: Any, target: Any, scale: float) -> Any:
+def _binary_log_likelihood(p: Quantity, target: Quantity, scale: float) -> Any:
     return _log_likelihood(p, target, scale) + ad.weighted_sum(1 - target, ad.log_complement(p), scale)
 
 
+@_typed_by_output
 @ad.composition
-def sse(output: Any, target: Any) -> Any:
+def sse(output: ArrayLike, target: ArrayLike) -> Quantity:
     """Half the sum of squared errors: the textbook's E.
 
     >>> float(nn.sse([1.0, 2.0], [0.0, 0.0]))
@@ -91,8 +96,9 @@ def sse(output: Any, target: Any) -> Any:
     return _total(ad.squared_error, *_paired("sse", output, target), 0.5)
 
 
+@_typed_by_output
 @ad.composition
-def mse(output: Any, target: Any) -> Any:
+def mse(output: ArrayLike, target: ArrayLike) -> Quantity:
     """The mean squared error.
 
     >>> float(nn.mse([[0.0], [4.0]], [0.0, 2.0]))
@@ -102,8 +108,9 @@ def mse(output: Any, target: Any) -> Any:
     return _total(ad.squared_error, output, target, _one_over(getattr(output, "size", 1)))
 
 
+@_typed_by_output
 @ad.composition
-def mae(output: Any, target: Any) -> Any:
+def mae(output: ArrayLike, target: ArrayLike) -> Quantity:
     """The mean absolute error.
 
     >>> float(nn.mae([0.0, 4.0], [1.0, 2.0]))
@@ -113,9 +120,10 @@ def mae(output: Any, target: Any) -> Any:
     return _total(_absolute_error, output, target, _one_over(getattr(output, "size", 1)))
 
 
+@_typed_by_output
 @ad.composition
 @np.errstate(divide="ignore")
-def bce(output: Any, target: Any) -> Any:
+def bce(output: ArrayLike, target: ArrayLike) -> Quantity:
     """The mean binary cross-entropy of probabilities. It stays finite for a sigmoid's output.
 
     >>> nn.bce(Value(-1000.0).sigmoid(), 1).data
@@ -129,40 +137,45 @@ def bce(output: Any, target: Any) -> Any:
     return _total(_binary_log_likelihood, output, target, -_one_over(getattr(output, "size", 1)))
 
 
+@_typed_by_output
 @ad.composition
 @np.errstate(divide="ignore")
-def cross_entropy(output: Any, target: Any) -> Any:
+def cross_entropy(output: ArrayLike, target: ArrayLike) -> Quantity:
     """The mean cross-entropy of rows of probabilities, against class indices or one-hot rows.
 
     >>> round(float(nn.cross_entropy([[0.5, 0.5], [0.0, 1.0]], [0, 1])), 4)
     0.3466
     """
-    output, target = _entries(output), ad.as_data(target)
-    if getattr(target, "shape", ()) == getattr(output, "shape", None):
-        check_probabilities("cross_entropy", target)
+    p, given = _entries(output), ad.as_data(target)
+    if getattr(given, "shape", ()) == getattr(p, "shape", None):
+        check_probabilities("cross_entropy", given)
     else:
-        target = _is_class("cross_entropy", output, target)
-    if not _comes_from(output, "softmax") or output.params["axis"] not in (-1, (output.ndim - 1,)):
-        _check_rows(_as_numbers(output))
-    samples = math.prod(output.shape[:-1])
-    return _total(_log_likelihood, *_paired("cross_entropy", output, target), -_one_over(samples))
+        given = _is_class("cross_entropy", p, given)
+    if not _comes_from(p, "softmax") or p.params["axis"] not in (-1, (p.ndim - 1,)):
+        _check_rows(_as_numbers(p))
+    samples = math.prod(p.shape[:-1])
+    return _total(_log_likelihood, *_paired("cross_entropy", p, given), -_one_over(samples))
 
 
-def accuracy(output: Any, target: Any) -> Any:
+@_typed_by_output
+def accuracy(output: ArrayLike, target: ArrayLike) -> Quantity:
     """The share of samples whose likeliest class is the right one. A single output column is a probability.
 
     >>> float(nn.accuracy([[0.9], [0.4]], [1, 1]))
     0.5
     """
-    output, target = ad.as_data(output), ad.as_data(target)
-    if np.shape(output)[-1:] in ((), (1,)):
-        output, target = _paired("accuracy", output, target)
-        return ad.mean((output > 0.5) == (target > 0.5))
-    right = target if np.shape(target) == output.shape else _is_class("accuracy", output, target)
-    return ad.mean(ad.argmax(output, -1) == ad.argmax(right, -1))
+    p, given = ad.as_data(output), ad.as_data(target)
+    if np.shape(p)[-1:] in ((), (1,)):
+        p, given = _paired("accuracy", p, given)
+        hits = (p > 0.5) == (given > 0.5)
+    else:
+        right = given if np.shape(given) == p.shape else _is_class("accuracy", p, given)
+        hits = ad.argmax(p, -1) == ad.argmax(right, -1)
+    share: Quantity = ad.mean(hits)
+    return share
 
 
-def _is_class(name: str, output: Any, target: Any) -> Any:
+def _is_class(name: str, output: Quantity, target: Quantity) -> Any:
     """Class indices as one-hot rows."""
     shape, given = getattr(output, "shape", ()), getattr(target, "shape", ())
     *samples, classes = shape or (1,)
@@ -177,8 +190,8 @@ def _is_class(name: str, output: Any, target: Any) -> Any:
     return one_hot
 
 
-def check_classes(name: str, target: Any, classes: int) -> None:
-    def is_no_class(x: Any) -> Any:
+def check_classes(name: str, target: Quantity, classes: int) -> None:
+    def is_no_class(x: Quantity) -> Any:
         outside = (x < 0) | (x >= classes)
         return outside | (ad.floor(x) != x) if np.result_type(x).kind == "f" else outside
 
@@ -189,15 +202,15 @@ def check_classes(name: str, target: Any, classes: int) -> None:
     ad.forbid(is_no_class, target, message)
 
 
-def _is_no_probability(x: Any) -> Any:
+def _is_no_probability(x: Quantity) -> Any:
     return (x < 0) | (x > 1)
 
 
-def check_probabilities(name: str, target: Any) -> None:
+def check_probabilities(name: str, target: Quantity) -> None:
     ad.forbid(_is_no_probability, target, name + " got the target {}. Pass targets from 0 to 1.")
 
 
-def _check_rows(output: Any) -> None:
+def _check_rows(output: Quantity) -> None:
     cause = "cross_entropy takes rows of probabilities, but"
     fix = "If these are logits, as PyTorch takes them, pass ad.softmax(logits)."
     ad.forbid(lambda p: p < 0, output, f"{cause} got the output {{}}.\n{fix}")
@@ -211,7 +224,7 @@ def _comes_from(output: Any, activation: str) -> bool:
     return bool(primitive and primitive.name == activation and primitive.is_declared and output.value is output.seen[0])
 
 
-def _as_numbers(output: Any) -> Any:
+def _as_numbers(output: Quantity) -> Quantity:
     """Separate `Value`s as one array, to be checked."""
     return ad.as_operand(output) if type(output) is np.ndarray else output
 
@@ -220,14 +233,15 @@ LOSSES: dict[str, Loss] = {"sse": sse, "mse": mse, "mae": mae, "bce": bce, "cros
 METRICS: dict[str, Loss] = {**LOSSES, "accuracy": accuracy}
 
 
-def loss_function(loss: str | Loss, model: Any = None) -> Loss:
+def loss_function(loss: str | Loss, model: Model | None = None) -> Loss:
     """The loss of that name, once it is known to suit the model's output."""
     function = loss if callable(loss) else named("loss", loss, LOSSES)
     output = getattr(model, "output", None)
     suited = ("sigmoid", "softmax") if function is bce else ("softmax",) if function is cross_entropy else ()
     if suited and isinstance(output, str) and output not in suited:
+        name = "bce" if function is bce else "cross_entropy"
         raise ValueError(
-            f"{function.__name__} takes probabilities, but this network's output is {output!r}.\n"
+            f"{name} takes probabilities, but this network's output is {output!r}.\n"
             f"Build the network with output={suited[0]!r}."
         )
     if function is cross_entropy and getattr(model, "sizes", [0])[-1] == 1:

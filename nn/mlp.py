@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 import autodiff as ad
-from nn.activations import Activation, activation_function, activation_name
+from nn.activations import Activation, Operand, activation_function, activation_name
 from nn.choices import amount, count
 from nn.dropout import dropout
 from nn.initialisation import Initialiser, initial_weights
+from nn.protocols import Floats, Rows
 
 MAX_WEIGHTS = 500_000_000
 MAX_LAYERS = 10_000
@@ -26,7 +28,12 @@ class Layer:
     """
 
     def __init__(
-        self, weight: Any, bias: Any, activation: Activation = "linear", number: int = 1, dtype: Any = None
+        self,
+        weight: ArrayLike,
+        bias: ArrayLike | None,
+        activation: Activation = "linear",
+        number: int = 1,
+        dtype: DTypeLike | None = None,
     ) -> None:
         activation_function(activation)
         self.weight = ad.Tensor(weight, label=f"W{number}", dtype=dtype)
@@ -34,18 +41,19 @@ class Layer:
         self.activation = activation
         self.name = f"layer {number}"
 
-    def net(self, x: Any) -> Any:
+    def net(self, x: ArrayLike) -> ad.Tensor:
         """Each unit's net input."""
-        return ad.matmul(x, self.weight) if self.bias is None else ad.affine(x, self.weight, self.bias)
+        net: ad.Tensor = ad.matmul(x, self.weight) if self.bias is None else ad.affine(x, self.weight, self.bias)
+        return net
 
-    def activate(self, net: Any) -> Any:
+    def activate(self, net: Operand) -> Operand:
         return activation_function(self.activation)(net)
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: ArrayLike) -> ad.Tensor:
         with ad.group(self.name):
             return self.activate(self.net(x))
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: Rows) -> Floats | Any:
         """The same on plain arrays. For a small layer, making nodes would take longer than the arithmetic."""
         if type(x) is not np.ndarray and ad.loses_gradient(x):
             return self(x)
@@ -98,7 +106,7 @@ class MLP:
         output: Activation = "linear",
         bias: bool = True,
         seed: int | None = None,
-        dtype: Any = np.float64,
+        dtype: DTypeLike = np.float64,
         init: str | Initialiser = "auto",
         dropout: float = 0.0,
     ) -> None:
@@ -121,43 +129,43 @@ class MLP:
         return [self.layers[0].weight.shape[0], *(layer.weight.shape[1] for layer in self.layers)]
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.floating]:
         return self.layers[0].weight.dtype
 
     @property
     def output(self) -> Activation:
         return self.layers[-1].activation
 
-    def _checked(self, x: Any) -> Any:
-        x, weight = ad.as_data(x), self.layers[0].weight.value
-        check_width(getattr(x, "shape", ()), len(weight))
-        return x if x.dtype == weight.dtype else ad.astype(x, weight.dtype)
+    def _checked(self, x: ArrayLike) -> Any:
+        rows, weight = ad.as_data(x), self.layers[0].weight.value
+        check_width(getattr(rows, "shape", ()), len(weight))
+        return rows if rows.dtype == weight.dtype else ad.astype(rows, weight.dtype)
 
-    def activations(self, x: Any, dropout_seed: Any = None) -> list[ad.Tensor]:
+    def activations(self, x: ArrayLike, dropout_seed: Rows | int | None = None) -> list[ad.Tensor]:
         """Each layer's output for a sample or for rows of samples. Dropout acts only if it is given a seed."""
-        x = self._checked(x)
+        signal = self._checked(x)
         outputs: list[ad.Tensor] = []
         for layer in self.layers:
             if dropout_seed is not None and outputs and self.dropout:
-                x = dropout(x, self.dropout, dropout_seed, len(outputs))
-            outputs.append(x := layer(x))
+                signal = dropout(signal, self.dropout, dropout_seed, len(outputs))
+            outputs.append(signal := layer(signal))
         return outputs
 
-    def __call__(self, x: Any, dropout_seed: Any = None) -> ad.Tensor:
+    def __call__(self, x: ArrayLike, dropout_seed: Rows | int | None = None) -> ad.Tensor:
         return self.activations(x, dropout_seed)[-1]
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: ArrayLike) -> Floats | Any:
         """The outputs as a plain array, with no graph. For an input that has a gradient, the same as `model(x)`."""
         if type(self) is not MLP:
             return predicted(self, x)
-        x = self._checked(x)
-        if type(x) is not np.ndarray and not ad.loses_gradient(x):
-            x = ad.peek(x)
+        signal = self._checked(x)
+        if type(signal) is not np.ndarray and not ad.loses_gradient(signal):
+            signal = ad.peek(signal)
         for layer in self.layers:
-            x = layer.predict(x) if type(layer) is Layer else predicted(layer, x)
-        return x
+            signal = layer.predict(signal) if type(layer) is Layer else predicted(layer, signal)
+        return signal
 
-    def input_gradient(self, x: Any, output: int = 0) -> Any:
+    def input_gradient(self, x: ArrayLike, output: int = 0) -> Floats | Any:
         """The slope of one output by each input, for each sample.
 
         It is a plain array, unless the input has a gradient or a transform or a training step needs the slope's own.
@@ -182,7 +190,7 @@ class MLP:
         2      4       1      linear      (4 + 1) x 1 = 5
         total                             17
         """
-        rows: list[tuple[Any, ...]] = [("layer", "inputs", "units", "activation", "weights")]
+        rows: list[tuple[object, ...]] = [("layer", "inputs", "units", "activation", "weights")]
         for number, layer in enumerate(self.layers, 1):
             inputs, units = layer.weight.shape
             each = inputs if layer.bias is None else f"({inputs} + 1)"
@@ -198,14 +206,14 @@ class MLP:
 
 def check_standard(model: MLP, cause: str, fix: str) -> None:
     """Refuse a network that is more than its layers' weights and activations, for those who go by these alone."""
-    parts: list[tuple[Any, type]] = [(model, MLP), *((layer, Layer) for layer in model.layers)]
+    parts: list[tuple[object, type]] = [(model, MLP), *((layer, Layer) for layer in model.layers)]
     for part, standard in parts:
         for name in ("__call__", "_checked", "activations", "net", "activate", "predict", "parameters"):
             if name in vars(standard) and getattr(getattr(part, name, None), "__func__", 0) is not vars(standard)[name]:
                 raise TypeError(f"{cause}, and {type(part).__name__} has a {name} of its own.\n{fix}")
 
 
-def predicted(forward: Any, x: Any) -> Any:
+def predicted(forward: Callable[[ArrayLike], ArrayLike], x: ArrayLike) -> Floats | Any:
     """`predict` for any forward pass, such as a subclass's own."""
     if ad.loses_gradient(x := ad.as_data(x)):
         return forward(x)
@@ -213,7 +221,7 @@ def predicted(forward: Any, x: Any) -> Any:
         return _numbers(forward(x))
 
 
-def _numbers(x: Any) -> Any:
+def _numbers(x: ArrayLike) -> Any:
     return ad.peek(x).copy()
 
 

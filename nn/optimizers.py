@@ -10,19 +10,21 @@ import numpy as np
 
 import autodiff as ad
 from nn.choices import amount
+from nn.protocols import Quantity, Variable
 
-Read = Callable[[Any], Any]
+Read = Callable[[Variable], Quantity]
+Quantities = dict[Variable, Quantity]
 
 
-def _same(node: Any) -> Any:
+def _same(node: Variable) -> Quantity:
     return node
 
 
-def _numbers(node: Any) -> Any:
+def _numbers(node: Variable) -> Any:
     return node.value
 
 
-def _zeros_like(parameter: Any) -> Any:
+def _zeros_like(parameter: Variable) -> Variable:
     zeros = np.zeros(parameter.shape, parameter.dtype) if isinstance(parameter, ad.Tensor) else 0.0
     return type(parameter)(zeros, requires_grad=False)
 
@@ -30,7 +32,7 @@ def _zeros_like(parameter: Any) -> Any:
 class Optimizer:
     """Holds the parameters and the learning rate. All that changes from step to step is kept in nodes."""
 
-    def __init__(self, parameters: Iterable[Any], lr: float, weight_decay: float = 0.0) -> None:
+    def __init__(self, parameters: Iterable[Variable], lr: float, weight_decay: float = 0.0) -> None:
         if isinstance(parameters, ad.Node) or not np.iterable(parameters):
             raise TypeError("An optimizer takes a list of parameters. Pass model.parameters(), or [w] for one.")
         self.parameters = tuple(dict.fromkeys(parameters))
@@ -39,7 +41,7 @@ class Optimizer:
         self.rate = ad.Value(amount("lr", lr), label="lr", requires_grad=False)
         self.count = ad.Value(0.0, requires_grad=False)
         self.weight_decay = amount("weight_decay", weight_decay)
-        self.memory: dict[Any, Any] = {}
+        self.memory: dict[tuple[str, Variable], Variable] = {}
 
     @property
     def lr(self) -> float:
@@ -57,17 +59,19 @@ class Optimizer:
     def lr(self, lr: float) -> None:
         self.rate.assign(amount("lr", lr))
 
-    def remembered(self, name: str, like: Any) -> Any:
+    def remembered(self, name: str, like: Variable) -> Variable:
         """A node that lasts from step to step, of the shape of `like` and zero at first."""
         if (name, like) not in self.memory:
             self.memory[name, like] = _zeros_like(like)
         return self.memory[name, like]
 
-    def rule(self, gradients: dict[Any, Any], lr: Any, read: Read) -> dict[Any, Any]:
+    def rule(self, gradients: Quantities, lr: Quantity, read: Read) -> Quantities:
         """The new value of each node that changes. `read(node)` gives its present value."""
         raise NotImplementedError(f"{type(self).__name__} has no rule. Define rule(gradients, lr, read) in it.")
 
-    def updates(self, gradients: Sequence[Any], lr: Any = None, read: Read = _same) -> dict[Any, Any]:
+    def updates(
+        self, gradients: Sequence[Quantity | None], lr: Quantity | None = None, read: Read = _same
+    ) -> Quantities:
         """One step, from one gradient per parameter. A parameter whose gradient is None stays as it is."""
         moving = {p: g for p, g in zip(self.parameters, gradients) if g is not None and p.requires_grad}
         if self.weight_decay:
@@ -85,7 +89,7 @@ class Optimizer:
         for parameter in self.parameters:
             parameter.gradient = None
 
-    def state(self) -> list[Any]:
+    def state(self) -> list[Variable]:
         """Every node that a step changes."""
         # A dry run fills the memory. Our own rules treat all entries alike, so one number stands for an array.
         is_ours = type(self).rule in (SGD.rule, Adam.rule)
@@ -106,13 +110,13 @@ class SGD(Optimizer):
     """
 
     def __init__(
-        self, parameters: Iterable[Any], lr: float = 0.01, momentum: float = 0.0, weight_decay: float = 0.0
+        self, parameters: Iterable[Variable], lr: float = 0.01, momentum: float = 0.0, weight_decay: float = 0.0
     ) -> None:
         super().__init__(parameters, lr, weight_decay)
         self.momentum = amount("momentum", momentum, below=1)
 
-    def rule(self, gradients: dict[Any, Any], lr: Any, read: Read) -> dict[Any, Any]:
-        new = {}
+    def rule(self, gradients: Quantities, lr: Quantity, read: Read) -> Quantities:
+        new: Quantities = {}
         for p, g in gradients.items():
             if self.momentum:
                 velocity = self.remembered("velocity", p)
@@ -133,7 +137,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        parameters: Iterable[Any],
+        parameters: Iterable[Variable],
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -143,15 +147,15 @@ class Adam(Optimizer):
         self.betas = amount("betas[0]", betas[0], below=1), amount("betas[1]", betas[1], below=1)
         self.eps = amount("eps", eps)
 
-    def rule(self, gradients: dict[Any, Any], lr: Any, read: Read) -> dict[Any, Any]:
-        new = {}
+    def rule(self, gradients: Quantities, lr: Quantity, read: Read) -> Quantities:
+        new: Quantities = {}
 
-        def average(name: str, owner: Any, sample: Any, beta: float) -> Any:
+        def average(name: str, owner: Variable, sample: Quantity, beta: float) -> Quantity:
             node = self.remembered(name, owner)
             new[node] = beta * read(node) + (1 - beta) * sample
             return new[node]
 
-        def corrected(mean_shortfall: Any, square_shortfall: Any) -> tuple[Any, Any]:
+        def corrected(mean_shortfall: Quantity, square_shortfall: Quantity) -> tuple[Quantity, Quantity]:
             root = ad.sqrt(square_shortfall)
             return lr * root / mean_shortfall, self.eps * root
 

@@ -1,7 +1,7 @@
 """The types that signatures share: kinds of array, and what a model and a loss have to be."""
 
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,7 @@ Integers = NDArray[np.integer]
 Mask = NDArray[np.bool]
 
 Variable = ad.Tensor | ad.Value
+Quantity = Variable | np.ndarray | float  # in a graph or out of it
 Rows = ad.Tensor | np.ndarray  # a step gets its samples as nodes while it is compiled, and else as plain arrays
 
 
@@ -28,6 +29,19 @@ class Predictor(Protocol):
 
 
 class Loss(Protocol):
-    """One number from a model's output, which is of whatever type the model gives, and the targets."""
+    """A node with one number, from a model's output, which is of whatever type the model gives, and the targets."""
 
-    def __call__(self, output: Any, target: Any, /) -> Variable | np.floating | float: ...
+    def __call__(self, output: Any, target: Any, /) -> Variable: ...
+
+
+class StandardLoss(Protocol):
+    """Our own losses take any numbers, and give a node if they are given one."""
+
+    __name__: str
+
+    @overload
+    def __call__(self, output: ad.Tensor, target: ArrayLike) -> ad.Tensor: ...
+    @overload
+    def __call__(self, output: ad.Value | Sequence[ad.Value], target: ArrayLike) -> ad.Value: ...
+    @overload
+    def __call__(self, output: ArrayLike, target: ArrayLike) -> np.floating | Variable: ...

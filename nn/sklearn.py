@@ -181,7 +181,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "network_")
-        return np.asarray(self.network_.predict(validate_data(self, X, reset=False, dtype=_FLOATS)))
+        return self.network_.predict(validate_data(self, X, reset=False, dtype=_FLOATS))
 
     @property
     def coefs_(self) -> list[Floats]:

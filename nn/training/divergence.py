@@ -81,5 +81,5 @@ class DivergenceWatch:
         count, size = self.epochs.batching.stages[0].repeats, self.epochs.batching.stages[0].size
         spaced = np.linspace(0, len(x) - 1, min(batches, count) * size, dtype=int).reshape(-1, size)
         with ad.no_grad(), np.errstate(all="ignore"):
-            losses = [np.asarray(ad.peek(scores["loss"](model(x[rows]), y[rows]))).item() for rows in spaced]
+            losses = [scores["loss"](model(x[rows]), y[rows]).item() for rows in spaced]
         return float(sum(losses) / len(losses) * (len(x) / size if self._summed else 1))

@@ -11,14 +11,13 @@ import autodiff as ad
 from nn.choices import amount
 from nn.losses import METRICS, sse
 from nn.mlp import MLP, Layer
-from nn.optimizers import SGD, Adam, Optimizer
+from nn.optimizers import SGD, Adam, Optimizer, Quantities
 from nn.protocols import Floats, Loss, Model, Rows, Variable
 from nn.training.batches import Batching
 from nn.training.schedules import Schedule, is_formula
-from nn.training.step import Updates, descend
+from nn.training.step import descend
 
-Outcome = tuple[list[Variable], Updates]  # a batch's scores, and what it changes
-Checkpoint = dict[Variable, Floats | float]
+Outcome = tuple[list[Variable], Quantities]  # a batch's scores, and what it changes
 
 
 class Learner(NamedTuple):
@@ -50,7 +49,7 @@ class Learner(NamedTuple):
 class Block(NamedTuple):
     """Some epochs' random choices and the state they start from, which is enough to run them again."""
 
-    start: Checkpoint
+    start: Quantities
     streams: list[dict[str, np.ndarray]]
 
 
@@ -69,10 +68,10 @@ class Epochs:
         """Whether a block may have several epochs, and so be run again. Code that could not be traced may not."""
         return self._is_all_ours or (self._plans_ahead and self._loop is not None and self._loop.backend != "eager")
 
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> Quantities:
         return {node: ad.value_of(node) for node in (*self._state, *self.learner.optimizer.memory.values())}
 
-    def restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self, checkpoint: Quantities) -> None:
         """What the optimizer has only since begun to remember goes back to zero."""
         later = [node for node in self.learner.optimizer.memory.values() if node not in checkpoint]
         ad.assign_all(checkpoint | {node: np.zeros(node.shape, node.dtype) for node in later})
