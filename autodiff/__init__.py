@@ -8,7 +8,7 @@
 
 import builtins
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from autodiff.engine import old_pickles as _old_pickles  # noqa: F401
 from autodiff.engine import protocols as _dispatch
@@ -26,6 +26,8 @@ from autodiff.engine.ownership import assign_all as assign_all
 from autodiff.engine.passes import gradients as gradients
 from autodiff.engine.reading import loses_gradient as loses_gradient
 from autodiff.engine.tensor import Tensor as Tensor
+from autodiff.engine.types import ArrayLike as ArrayLike
+from autodiff.engine.types import Numeric as Numeric
 from autodiff.engine.value import Value as Value
 from autodiff.errors import AnomalyError as AnomalyError
 from autodiff.errors import LimitError as LimitError
@@ -51,10 +53,15 @@ if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.compiler.loop import Loop as Loop
     from autodiff.compiler.numpy.source import to_source as to_source
     from autodiff.drawing import Picture as Picture
+    from autodiff.drawing import dot_text as dot_text
     from autodiff.drawing import draw as draw
+    from autodiff.drawing import flow_style as flow_style
+    from autodiff.drawing import text_tree as text_tree
     from autodiff.explaining import explain as explain
     from autodiff.explaining import formula as formula
     from autodiff.explaining import steps as steps
+    from autodiff.typesetting.escaping import latex_text as latex_text
+    from autodiff.typesetting.escaping import markdown_text as markdown_text
 
 value_of = _reading.numbers_of
 globals().update(_dispatch.public_functions())
@@ -79,18 +86,18 @@ _ON_FIRST_USE = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
-        raise AttributeError(f"module 'autodiff' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(_ON_FIRST_USE[name]), name)
-    return globals()[name]
-
-
 def __dir__() -> list[str]:
-    loaded = {name for name, x in globals().items() if callable(x) and name[0] != "_" and x is not Any}
+    loaded = {name for name, x in globals().items() if callable(x) and name[0] != "_"}
     return sorted({*loaded, *_ON_FIRST_USE})
 
 
 if not TYPE_CHECKING:  # a type checker takes an `__all__` that it cannot read for an empty one
     # A star import leaves Python's own `sum`, `max` and their kin as they are.
     __all__ = [name for name in __dir__() if not hasattr(builtins, name)]
+
+    # With this in sight, a type checker would let any misspelt name pass.
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'autodiff' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(_ON_FIRST_USE[name]), name)
+        return globals()[name]

@@ -12,7 +12,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy
 
@@ -31,7 +31,7 @@ _FROM_ARRAYS = "zeros_like ones_like empty_like full_like copy diag tile linspac
 
 def _taking_nodes(function: Function) -> Function:
     @functools.wraps(function)
-    def make(*args: Any, **kwargs: Any) -> Any:
+    def make(*args: object, **kwargs: object) -> object:
         has_nodes = nodes_in([*args, *kwargs.values()])
         if "like" in kwargs or not (has_nodes or current_mode().since is not None):
             return function(*args, **kwargs)
@@ -48,7 +48,7 @@ globals().update(_CHANGED)
 if not TYPE_CHECKING:
     __all__ = numpy.__all__
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         return getattr(numpy, name)
 
     def __dir__() -> list[str]:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, TypeAlias
 
 # None for a leaf; else the container's type, its keys if it is a dict, and its children's structures.
-Structure = Any
+Structure: TypeAlias = "tuple[type, tuple[Hashable, ...] | None, tuple[Structure, ...]] | None"
 
 
-def flatten(tree: Any) -> tuple[list[Any], Structure]:
+def flatten(tree: object) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
     return leaves, _take_apart(tree, leaves)
 
 
-def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+def _take_apart(tree: object, leaves: list[Any]) -> Structure:
     if isinstance(tree, dict):
         return dict, tuple(tree), tuple([_take_apart(child, leaves) for child in tree.values()])
     if isinstance(tree, list | tuple):
@@ -23,7 +23,7 @@ def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
     return None
 
 
-def flatten_like(tree: Any, structure: Structure, what: str) -> list[Any]:
+def flatten_like(tree: object, structure: Structure, what: str) -> list[Any]:
     """The parts of `tree` that stand where `structure` has its leaves."""
     if structure is None:
         return [tree]
@@ -38,11 +38,11 @@ def flatten_like(tree: Any, structure: Structure, what: str) -> list[Any]:
     return [leaf for part, child in zip(parts, children) for leaf in flatten_like(part, child, what)]
 
 
-def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+def unflatten(structure: Structure, leaves: Iterable[object]) -> Any:
     return _put_together(structure, iter(leaves))
 
 
-def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
+def _put_together(structure: Structure, leaves: Iterator[object]) -> object:
     if structure is None:
         return next(leaves)
     kind, keys, children = structure
@@ -52,6 +52,6 @@ def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
     return kind(*parts) if hasattr(kind, "_fields") else kind(parts)
 
 
-def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+def map_leaves(function: Callable[[Any], object], tree: object) -> Any:
     leaves, structure = flatten(tree)
     return unflatten(structure, map(function, leaves))

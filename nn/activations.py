@@ -9,9 +9,8 @@ import numpy as np
 
 import autodiff as ad
 from nn.choices import named
-from nn.protocols import Variable
 
-Operand = TypeVar("Operand", bound=Variable | np.ndarray)
+Operand = TypeVar("Operand", bound=ad.Numeric | np.ndarray)
 
 # A user's function may be annotated for just the kind of operand that their network gives it.
 Activation = str | Callable[[Any], Any]
@@ -25,7 +24,7 @@ def linear(x: Operand) -> Operand:
     return x
 
 
-ACTIVATIONS: dict[str, Function] = {
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "linear": linear,
     "sigmoid": ad.sigmoid,
     "tanh": ad.tanh,

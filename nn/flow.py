@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 import autodiff as ad
 from autodiff.files import File
 from nn import plots
-from nn.activations import activation_function, activation_name
+from nn.activations import ACTIVATIONS, activation_function, activation_name
 from nn.losses import loss_function
 from nn.mlp import MLP, Layer, check_standard
 from nn.protocols import Floats, Loss
@@ -93,7 +93,7 @@ def gradient_flow(model: MLP, x: ArrayLike, y: ArrayLike, loss: str | Loss = "ms
     if all(gradient is None for gradient in gradients):
         raise ValueError("The loss has no gradient by any weight. Use a differentiable loss, outside no_grad.")
     rows = []
-    signals: list[ArrayLike] = [x, *outputs]
+    signals = [ad.as_data(x), *outputs]
     for layer, inputs, gradient in zip(model.layers, signals, gradients):
         # hypot never squares, so a gradient of 1e-200 does not vanish in the measuring.
         size = 0.0 if gradient is None else np.hypot.reduce(gradient, None, float, initial=0) / math.sqrt(gradient.size)
@@ -103,7 +103,7 @@ def gradient_flow(model: MLP, x: ArrayLike, y: ArrayLike, loss: str | Loss = "ms
 
 
 def _saturated_and_dead(layer: Layer, net: Floats) -> tuple[float | None, float | None]:
-    if activation_function(layer.activation) is ad.softmax:
+    if activation_function(layer.activation) is ACTIVATIONS["softmax"]:
         return None, None
     slope_at, units = ad.grad(lambda net: layer.activate(net).sum()), net.shape[-1]
     with np.errstate(all="ignore"):

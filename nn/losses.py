@@ -73,15 +73,15 @@ def _paired(name: str, output: Any, target: Any) -> tuple[Any, Any]:
     return output, target
 
 
-def _absolute_error(output: Quantity, target: Quantity, scale: float) -> Any:
+def _absolute_error(output: ad.Numeric, target: Quantity, scale: float) -> Quantity:
     return ad.sum(abs(output - target)) * scale
 
 
-def _log_likelihood(p: Quantity, target: Quantity, scale: float) -> Any:
+def _log_likelihood(p: Quantity, target: Quantity, scale: float) -> ad.Numeric:
     return ad.weighted_sum(target, ad.log_probability(p), scale)
 
 
-def _binary_log_likelihood(p: Quantity, target: Quantity, scale: float) -> Any:
+def _binary_log_likelihood(p: Quantity, target: Quantity, scale: float) -> ad.Numeric:
     return _log_likelihood(p, target, scale) + ad.weighted_sum(1 - target, ad.log_complement(p), scale)
 
 

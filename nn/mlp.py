@@ -29,8 +29,8 @@ class Layer:
 
     def __init__(
         self,
-        weight: ArrayLike,
-        bias: ArrayLike | None,
+        weight: ad.ArrayLike,
+        bias: ad.ArrayLike | None,
         activation: Activation = "linear",
         number: int = 1,
         dtype: DTypeLike | None = None,
@@ -41,15 +41,15 @@ class Layer:
         self.activation = activation
         self.name = f"layer {number}"
 
-    def net(self, x: ArrayLike) -> ad.Tensor:
+    def net(self, x: ad.ArrayLike) -> ad.Tensor:
         """Each unit's net input."""
-        net: ad.Tensor = ad.matmul(x, self.weight) if self.bias is None else ad.affine(x, self.weight, self.bias)
-        return net
+        net = ad.matmul(x, self.weight) if self.bias is None else ad.affine(x, self.weight, self.bias)
+        return net  # type: ignore[return-value]
 
     def activate(self, net: Operand) -> Operand:
         return activation_function(self.activation)(net)
 
-    def __call__(self, x: ArrayLike) -> ad.Tensor:
+    def __call__(self, x: ad.ArrayLike) -> ad.Tensor:
         with ad.group(self.name):
             return self.activate(self.net(x))
 
@@ -213,7 +213,7 @@ def check_standard(model: MLP, cause: str, fix: str) -> None:
                 raise TypeError(f"{cause}, and {type(part).__name__} has a {name} of its own.\n{fix}")
 
 
-def predicted(forward: Callable[[ArrayLike], ArrayLike], x: ArrayLike) -> Floats | Any:
+def predicted(forward: Callable[[ad.Numeric], ArrayLike], x: ArrayLike) -> Floats | Any:
     """`predict` for any forward pass, such as a subclass's own."""
     if ad.loses_gradient(x := ad.as_data(x)):
         return forward(x)

@@ -13,7 +13,7 @@ Integers = NDArray[np.integer]
 Mask = NDArray[np.bool]
 
 Variable = ad.Tensor | ad.Value
-Quantity = Variable | np.ndarray | float  # in a graph or out of it
+Quantity = ad.Numeric | np.ndarray | float  # in a graph or out of it
 Rows = ad.Tensor | np.ndarray  # a step gets its samples as nodes while it is compiled, and else as plain arrays
 
 

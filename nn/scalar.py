@@ -12,9 +12,9 @@ import autodiff as ad
 from nn.activations import Activation, activation_function
 from nn.initialisation import Initialiser
 from nn.mlp import MLP, Layer, check_width, checked_sizes, predicted
-from nn.protocols import Floats, Rows, Variable
+from nn.protocols import Floats
 
-Input = ad.Value | float | Rows  # one number, or a column with one for each sample
+Input = ad.Numeric | float | np.ndarray  # one number, or a column with one for each sample
 
 MAX_WEIGHTS = 2_000_000
 
@@ -37,14 +37,14 @@ class Neuron:
         self.activation = activation
         self.name = name or "neuron"
 
-    def net(self, x: Sequence[Input]) -> Variable:
+    def net(self, x: Sequence[Input]) -> ad.Numeric:
         check_width((len(x),), len(self.weights))
-        net: Variable = self.weights[0] * x[0]
+        net = self.weights[0] * x[0]
         for w, xi in zip(self.weights[1:], x[1:]):
             net = net + w * xi
         return net if self.bias is None else net + self.bias
 
-    def __call__(self, x: Sequence[Input]) -> Variable:
+    def __call__(self, x: Sequence[Input]) -> ad.Numeric:
         with ad.group(self.name):
             return activation_function(self.activation)(self.net(x))
 
@@ -65,7 +65,7 @@ class ScalarLayer:
             if neuron.bias is not None and layer.bias is not None:
                 neuron.bias.label = f"{layer.bias.label}[{unit}]"
 
-    def __call__(self, x: Sequence[Input]) -> list[Variable]:
+    def __call__(self, x: Sequence[Input]) -> list[ad.Numeric]:
         with ad.group(self.name):
             outputs = [neuron(x) for neuron in self.neurons]
             if self.activation != "softmax":

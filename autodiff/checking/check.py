@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autodiff.checking.blame import blame, check_shapes, name_of, root_above
 from autodiff.checking.point import Point, argument_names, parameters_of
@@ -25,7 +25,7 @@ CONSTANT_SUM = (
 
 
 def gradcheck(
-    f: Function, *args: Any, order: int = 1, grad: Function | None = None, argnums: int | Sequence[int] | None = None
+    f: Function, *args: object, order: int = 1, grad: Function | None = None, argnums: int | Sequence[int] | None = None
 ) -> Report:
     """Compare the derivatives of `f` at `args`, up to `order`, with finite differences. There is nothing to tune.
 
@@ -145,10 +145,10 @@ def _report(surveys: list[Survey], highest: int = 1) -> Report:
     return Report(named, mismatches(surveys[-1]), list(_notes(surveys, verdicts)), order)
 
 
-def _notes(surveys: list[Survey], verdicts: Any) -> Iterator[str]:
+def _notes(surveys: list[Survey], verdicts: NDArray[np.str_]) -> Iterator[str]:
     point = surveys[0].subject.point
 
-    def names(entries: Any) -> str:
+    def names(entries: Sequence[int] | NDArray[np.intp]) -> str:
         variables = [point.variable_at(entry) for entry in entries[:MAX_LISTED]]
         shown = [v.name + (str(list(v.index_of(entry))) if v.shape else "") for v, entry in zip(variables, entries)]
         return listed(shown, len(entries))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autodiff.engine.node import Node
 from autodiff.engine.variables import as_users
@@ -59,7 +59,7 @@ class Report:
     (['right', 'undecidable'], 1, 1)
     """
 
-    verdicts: dict[str, Any] = field(default_factory=dict)
+    verdicts: dict[str, NDArray[np.str_]] = field(default_factory=dict)
     mismatches: list[Mismatch] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     order: int = 1

@@ -61,7 +61,7 @@ class Question:
     def as_json(self) -> str:
         """JSON has no numbers for inf and nan, so they appear as the strings that `float` reads."""
         result, wrt = self._graph()
-        gradients = {name: _json_number(g or 0.0) for name, g in zip(self.wrt, ad.gradients(result, wrt))}
+        gradients = {name: _json_number(float(g or 0)) for name, g in zip(self.wrt, ad.gradients(result, wrt))}
         return json.dumps({"value": _json_number(result.value), "gradients": gradients})
 
     def formulas(self) -> Iterator[str]:
@@ -151,7 +151,7 @@ class Question:
 
         result = self.workspace.evaluate(claim, values, number)
         slopes = ad.gradients(result, list(rounded)) if isinstance(result, ad.Node) else []
-        leeway = sum(abs(slope or 0) * half for slope, half in zip(slopes, rounded.values()))
+        leeway = sum(abs(float(slope or 0)) * half for slope, half in zip(slopes, rounded.values()))
         return float(ad.value_of(result)), leeway
 
     def _claims(self, answers: Sequence[str]) -> dict[str, Expression]:

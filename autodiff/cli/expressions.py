@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autodiff import ops
+from autodiff.engine.primitive import Function
 from autodiff.engine.value import Value
 from autodiff.errors import LimitError
 from autodiff.typesetting.escaping import one_line
@@ -24,7 +25,7 @@ DEEPEST = 100
 
 _OF_ONE = """abs arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh elu erfc exp exp2 expm1 floor gelu
     leaky_relu log log10 log1p log2 relu sigmoid sign sin sinh softplus sqrt square stop_gradient tan tanh"""
-FUNCTIONS: dict[str, tuple[Callable[..., Quantity], int]] = {
+FUNCTIONS: dict[str, tuple[Function, int]] = {
     **{name: (ops.FUNCTIONS[name], 1) for name in _OF_ONE.split()},
     **{name: (ops.FUNCTIONS[name], 2) for name in ("arctan2", "hypot", "logaddexp", "maximum", "minimum")},
     "sec": (lambda x: ops.divide(1.0, ops.cos(x)), 1),
@@ -121,7 +122,7 @@ class Expression:
         self.text = one_line(text).strip()
         self.variables: dict[str, Token] = {}  # each name, and where it is first used
         # In postfix order, so that a long sum is evaluated without recursion.
-        self._program: list[float | str | tuple[Callable[..., Quantity], int]] = []
+        self._program: list[float | str | tuple[Function, int]] = []
         found = _TOKEN.finditer(self.text.translate(_AS_TYPED))
         self._tokens = [Token(str(token.lastgroup), token[0], token.start()) for token in found][::-1]
         self._sum(0)
@@ -267,8 +268,7 @@ class Expression:
 
 
 def _log_to_base(x: Quantity, base: Quantity) -> Quantity:
-    quotient: Quantity = ops.divide(ops.log(x), ops.log(base))
-    return quotient
+    return ops.divide(ops.log(x), ops.log(base))  # type: ignore[return-value]
 
 
 def check_length(text: str) -> None:

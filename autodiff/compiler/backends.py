@@ -13,7 +13,7 @@ import numpy as np
 from autodiff.compiler.ir import Program
 
 BACKENDS = ("native", "numpy")
-Streams = Sequence[Sequence[Any]]  # by stage, then by item or output: an array with one row for each call
+Streams = Sequence[Sequence[np.ndarray]]  # by stage, then by item or output: an array with one row for each call
 
 
 class Frame:

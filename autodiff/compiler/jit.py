@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -17,12 +18,19 @@ from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
+from autodiff.engine.types import P, R
 
 _MOST_KINDS = 64  # of arguments, kept for one function
 _MOST_INTEGERS = 16  # kinds that differ only in their integers; calls with yet others run uncompiled
 _MOST_PATHS = 8  # through the function, for one kind; calls that take another run uncompiled
 
 
+@overload
+def jit(
+    f: Callable[P, R], backend: str = "native", *, updates: Literal[False] = False, as_data: Literal[False] = False
+) -> Callable[P, R]: ...
+@overload
+def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data: bool = False) -> Function: ...
 def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data: bool = False) -> Function:
     """`f`, compiled to machine code, or to NumPy calls with `backend="numpy"`. It gives what `f` would.
 
@@ -38,7 +46,7 @@ def jit(f: Function, backend: str = "native", *, updates: bool = False, as_data:
     versions = _Versions(f, backend, updates, as_data)
 
     @functools.wraps(f, updated=())
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> Any:
         mode = current_mode()
         if mode.traces or mode.differentiating or mode.anomalies is not None:
             return versions.uncompiled(*args, **kwargs)  # whoever is watching needs to see each operation
@@ -59,7 +67,7 @@ class _Versions:
         self.entries: dict[Any, list[Any]] = {}
         self.latest: Any = lambda args: OTHER_ARGUMENTS
 
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any], failed: object) -> Any:
+    def call(self, args: tuple[object, ...], kwargs: dict[str, object], failed: object) -> Any:
         if self.as_data:
             args = tuple(value_of(operands.as_data(x)) for x in args)
         # An entry takes one tuple. Keywords follow the other arguments in it.
@@ -105,18 +113,18 @@ def _with_keywords(f: Function, keywords: tuple[str, ...]) -> Function:
     """`f`, taking the values of `keywords` as its last arguments."""
 
     @functools.wraps(f, updated=())
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> Any:
         return f(*arguments[: -len(keywords)], **dict(zip(keywords, arguments[-len(keywords) :])))
 
     return call
 
 
-def _varies(x: Any) -> bool:
+def _varies(x: object) -> bool:
     """Whether compiled code reads this argument on each call. Others are settings, and are built into it."""
     return type(x) is float or (isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "fiub")
 
 
-def _kind(x: Any) -> Any:
+def _kind(x: object) -> Any:
     if _varies(x):
         return type(x), getattr(x, "shape", ()), getattr(x, "dtype", None)
     return type(x), x if type(x) in (int, str, bool) else id(x)
@@ -127,6 +135,6 @@ def _any_integers(key: Any) -> Any:
     return call, [int if kind[0] is int else kind for kind in kinds]
 
 
-def _is_array_like(x: Any) -> bool:
+def _is_array_like(x: object) -> bool:
     """A memory map, say, which becomes an array, or a data frame, which is refused."""
     return hasattr(x, "__array__") and type(x) is not np.ndarray and not isinstance(x, np.generic | type)

@@ -17,6 +17,7 @@ from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
 from autodiff.engine.ownership import assign_all
 from autodiff.engine.primitive import Function
+from autodiff.engine.types import ArrayLike
 from autodiff.errors import Refusal, TraceError, own_refusals
 from autodiff.guards import Guards, guarding
 
@@ -43,7 +44,7 @@ class Loop:
     def __init__(
         self,
         stages: Sequence[tuple[Function, int]],
-        shared: Sequence[Any] = (),
+        shared: Sequence[ArrayLike] = (),
         backend: str = "native",
         deterministic: bool = False,
     ) -> None:
@@ -59,7 +60,7 @@ class Loop:
         self._loaded: dict[Node, Any] = {}  # the values that the frame holds already
         self._steps_at_once = _STEPS_AT_FIRST
 
-    def run(self, rounds: int, streams: Streams) -> list[list[Any]]:
+    def run(self, rounds: int, streams: Streams) -> Streams:
         """Streams and outputs are listed by stage, and each has the shape (rounds, repeats, ...)."""
         items = [[_rows(s, rounds, count) for s in stage] for stage, count in zip(streams, self.repeats, strict=True)]
         if self.backend != "eager" and self._is_stale():
@@ -157,13 +158,13 @@ def _without(streams: Streams, done: list[int]) -> Streams:
     return [[stream[first:] for stream in stage] for stage, first in zip(streams, done)]
 
 
-def _readable(array: Any) -> Any:
+def _readable(array: ArrayLike) -> np.ndarray:
     """As machine code reads it, which usually takes no copy."""
     array = np.asarray(as_operand(array))
     return np.require(array, in_native_order(array.dtype), ["C", "A"])
 
 
-def _rows(stream: Any, rounds: int, repeats: int) -> Any:
+def _rows(stream: np.ndarray, rounds: int, repeats: int) -> np.ndarray:
     if stream.shape[:2] != (rounds, repeats) or min(rounds, repeats) < 1:
         raise ValueError(f"A stream has shape {stream.shape}. Start it with {rounds} rounds and {repeats} repeats.")
     return _readable(stream).reshape(rounds * repeats, *stream.shape[2:])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from autodiff.drawing.diagram import Diagram
 from autodiff.drawing.explorer.export import Explorer, check_explorable
@@ -39,7 +38,9 @@ class GraphPicture(Picture):
         twin.scene = self.scene
         return twin
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None, **options: Any) -> Any:
+    def _repr_mimebundle_(
+        self, include: Iterable[str] | None = None, exclude: Iterable[str] | None = None, **options: object
+    ) -> object:
         if self._written_page:
             return {"text/html": self._written_page._repr_html_()}
         return super()._repr_mimebundle_(include, exclude, **options)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
 import graphviz
 
@@ -64,7 +63,7 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         return str(self.source) if suffix == ".dot" else self.pipe(suffix[1:])
 
     def pipe(
-        self, format: str | None = None, *, engine: str | None = None, encoding: str | None = None, **options: Any
+        self, format: str | None = None, *, engine: str | None = None, encoding: str | None = None, **options: object
     ) -> str | bytes:
         """The image, as from `graphviz.Digraph.pipe`. A notebook shows the picture through this."""
         if options:

@@ -34,7 +34,7 @@ def spelled_out(node: Node) -> Node | None:
         if not isinstance(result, Node):
             return None
         result = result if result.dtype == node.dtype else astype(result, node.dtype)
-        return broadcast_to(result, node.shape).node  # type: ignore[no-any-return]
+        return broadcast_to(result, node.shape).node
 
 
 def _own_code(primitive: Primitive, operands: list[Any], params: Mapping[str, Any]) -> object:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,9 +13,10 @@ from autodiff.engine.modes import Group, current_group
 if TYPE_CHECKING:
     from autodiff.engine.primitive import Primitive
     from autodiff.engine.tensor import Tensor
+    from autodiff.engine.types import ArrayLike, Numeric
 
 next_serial = itertools.count().__next__
-NO_PARAMS: dict[str, Any] = {}
+NO_PARAMS: dict[str, object] = {}
 PYTHON_NUMBERS = frozenset({float, int, bool})
 
 
@@ -53,7 +54,7 @@ class Node:
     # The classes that are built on this one, for the layers in between.
     value_class: ClassVar[type[Node]]
     tensor_class: ClassVar[type[Tensor]]
-    stack: ClassVar[Callable[[Any], Any]]
+    stack: ClassVar[Callable[[Iterable[ArrayLike]], Numeric]]
     standing_in: ClassVar[Callable[[Any], Any]]
 
     def start(self, value: Any, label: str | None, requires_grad: bool) -> Self:
@@ -73,7 +74,7 @@ class Node:
         return getattr(self.value, "shape", ())
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype:
         return dtype_of(self.value)
 
     @property
@@ -98,5 +99,5 @@ def shape_of(x: object) -> tuple[int, ...]:
     return getattr(x, "shape", ())
 
 
-def dtype_of(x: object) -> np.dtype[Any]:
+def dtype_of(x: object) -> np.dtype:
     return x.dtype if hasattr(x, "dtype") else np.dtype(type(x))

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from autodiff.engine.foreign import foreign_error, is_foreign, refuse_masks
 from autodiff.engine.node import PYTHON_NUMBERS, Node
+from autodiff.engine.types import Numeric
 from autodiff.engine.versions import Version
 from autodiff.errors import ShapeError, new_leaf_error
 
+N = TypeVar("N", bound=Numeric)
 
+
+@overload
+def as_operand(x: N) -> N: ...
+@overload
+def as_operand(x: object) -> Numeric: ...
 def as_operand(x: Any) -> Any:
     """A node, a Python number or a real array. Nodes inside lists are stacked, so they keep their gradients."""
     if x.dtype.kind in "fiub" if type(x) is np.ndarray else isinstance(x, Node) or type(x) in PYTHON_NUMBERS:
@@ -29,6 +36,10 @@ def as_operand(x: Any) -> Any:
     return x if isinstance(x, np.generic) and x.dtype.kind in "fiub" else real_array(x)
 
 
+@overload
+def as_data(x: N) -> N: ...
+@overload
+def as_data(x: object) -> Numeric: ...
 def as_data(x: Any) -> Any:
     """`as_operand` for samples and indices, which go by position. So a data frame will do, and stands for its numbers.
 
@@ -40,7 +51,7 @@ def as_data(x: Any) -> Any:
     return real_array(x) if is_foreign(type(x)) and hasattr(x, "__array__") else as_operand(x)
 
 
-def real_array(x: Any) -> np.ndarray[Any, Any]:
+def real_array(x: object) -> np.ndarray:
     refuse_masks(x)
     try:
         array = np.asarray(x)
@@ -54,7 +65,7 @@ def real_array(x: Any) -> np.ndarray[Any, Any]:
     return array
 
 
-def nodes_in(x: Any) -> list[Node]:
+def nodes_in(x: object) -> list[Node]:
     """The nodes in `x`, which may be nested lists, tuples and object arrays."""
     found = []
     for item in x if isinstance(x, (list, tuple)) else [x]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function, Primitive
 from autodiff.engine.reading import concrete, is_traced, loses_gradient
 from autodiff.engine.recording import record
+from autodiff.engine.types import ArrayLike, Axis, DType, Ints, Numeric, Order
 from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.engine.versions import Version
 from autodiff.engine.writes import update
@@ -27,12 +29,17 @@ from autodiff.errors import TO_FILL, Refusal, ShapeError, UnsupportedError, writ
 from autodiff.ops.casting import fresh
 from autodiff.ops.comparisons import truth
 
+if TYPE_CHECKING:
+    _Base = Numeric
+else:
+    _Base = Node
+
 _reshape, _transpose = protocols.by_name("reshape"), protocols.by_name("transpose")
 _USUAL = frozenset({float, int, np.ndarray})
 
 
 def binary(primitive: Primitive) -> Function:
-    def method(a: Any, b: Any) -> Any:
+    def method(a: Operand, b: object) -> object:
         if isinstance(b, Node) or type(b) in _USUAL or not takes_over(type(b), "__array_ufunc__"):
             return record(primitive, (a, b))
         return _left_to(b, primitive.compute, a)
@@ -40,9 +47,15 @@ def binary(primitive: Primitive) -> Function:
     return method
 
 
-def _left_to(b: Any, ufunc: Function, a: Any) -> Any:
+def _left_to(b: Any, ufunc: Function, a: Operand) -> object:
     """As with arrays, a class's own `__array_ufunc__` gets the call, and None there asks for its reflected method."""
     return NotImplemented if b.__array_ufunc__ is None else ufunc(a, b)
+
+
+def _matmul(a: Operand, b: ArrayLike) -> object:
+    if isinstance(b, Node) or not takes_over(type(b), "__array_ufunc__"):
+        return ops.matmul(a, b)
+    return _left_to(b, np.matmul, a)
 
 
 def _reflected(primitive: Primitive) -> Function:
@@ -50,7 +63,7 @@ def _reflected(primitive: Primitive) -> Function:
 
 
 def _equality(primitive: Primitive) -> Function:
-    def method(a: Any, b: Any) -> Any:
+    def method(a: Operand, b: object) -> object:
         if takes_over(type(b), "__array_ufunc__"):
             return _left_to(b, primitive.compute, a)
         try:
@@ -65,7 +78,7 @@ def _equality(primitive: Primitive) -> Function:
 
 
 def _in_place(operation: Function) -> Function:
-    def method(a: Any, b: Any) -> Any:
+    def method(a: Any, b: ArrayLike) -> object:
         if a.is_array and (a.ndim or _stands_for_an_array(a)):
             update(a, operation, b)
             return a
@@ -92,95 +105,84 @@ def _is_made_in_a_trace(x: Node) -> bool:
     return any(x.serial >= trace.since for trace in current_mode().traces)
 
 
-class Operand(Node):
+class Operand(_Base):
     """A node that behaves like the numbers in it."""
 
     __slots__ = ()
 
-    __add__, __radd__ = binary(ops.add), _reflected(ops.add)
-    __sub__, __rsub__ = binary(ops.subtract), _reflected(ops.subtract)
-    __mul__, __rmul__ = binary(ops.multiply), _reflected(ops.multiply)
-    __truediv__, __rtruediv__ = binary(ops.divide), _reflected(ops.divide)
-    __pow__, __rpow__ = binary(ops.power), _reflected(ops.power)
-    __mod__, __rmod__ = binary(ops.remainder), _reflected(ops.remainder)
-    __floordiv__, __rfloordiv__ = binary(ops.floor_divide), _reflected(ops.floor_divide)
-    __and__, __rand__ = binary(ops.bitwise_and), _reflected(ops.bitwise_and)
-    __or__, __ror__ = binary(ops.bitwise_or), _reflected(ops.bitwise_or)
-    __xor__, __rxor__ = binary(ops.bitwise_xor), _reflected(ops.bitwise_xor)
-    __lt__, __le__ = binary(ops.less), binary(ops.less_equal)
-    __gt__, __ge__ = binary(ops.greater), binary(ops.greater_equal)
-    __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
-    __hash__ = object.__hash__
-    __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
-    __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
-    __ipow__, __imod__, __ifloordiv__ = map(_in_place, (operator.pow, operator.mod, operator.floordiv))
-    __iand__, __ior__, __ixor__, __imatmul__ = map(
-        _in_place, (operator.and_, operator.or_, operator.xor, operator.matmul)
-    )
-    __neg__, __pos__, __abs__, __invert__ = map(protocols.by_name, ("negative", "positive", "absolute", "invert"))
-    __round__, __floor__, __ceil__, __trunc__ = map(protocols.by_name, ("round", "floor", "ceil", "trunc"))
+    if not TYPE_CHECKING:  # `Numeric` has their types, and those of the methods that the end of this file adds
+        __add__, __radd__ = binary(ops.add), _reflected(ops.add)
+        __sub__, __rsub__ = binary(ops.subtract), _reflected(ops.subtract)
+        __mul__, __rmul__ = binary(ops.multiply), _reflected(ops.multiply)
+        __truediv__, __rtruediv__ = binary(ops.divide), _reflected(ops.divide)
+        __pow__, __rpow__ = binary(ops.power), _reflected(ops.power)
+        __mod__, __rmod__ = binary(ops.remainder), _reflected(ops.remainder)
+        __floordiv__, __rfloordiv__ = binary(ops.floor_divide), _reflected(ops.floor_divide)
+        __matmul__, __rmatmul__ = _matmul, lambda b, a: ops.matmul(a, b)
+        __and__, __rand__ = binary(ops.bitwise_and), _reflected(ops.bitwise_and)
+        __or__, __ror__ = binary(ops.bitwise_or), _reflected(ops.bitwise_or)
+        __xor__, __rxor__ = binary(ops.bitwise_xor), _reflected(ops.bitwise_xor)
+        __lt__, __le__ = binary(ops.less), binary(ops.less_equal)
+        __gt__, __ge__ = binary(ops.greater), binary(ops.greater_equal)
+        __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
+        __hash__ = object.__hash__
+        __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
+        __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
+        __ipow__, __imod__, __ifloordiv__ = map(_in_place, (operator.pow, operator.mod, operator.floordiv))
+        __iand__, __ior__, __ixor__, __imatmul__ = map(
+            _in_place, (operator.and_, operator.or_, operator.xor, operator.matmul)
+        )
+        __neg__, __pos__, __abs__, __invert__ = map(protocols.by_name, ("negative", "positive", "absolute", "invert"))
+        __round__, __floor__, __ceil__, __trunc__ = map(protocols.by_name, ("round", "floor", "ceil", "trunc"))
+        T, mT, real = (property(protocols.by_name(name)) for name in ("transpose", "matrix_transpose", "real"))
     __pandas_priority__ = 10_000  # pandas then leaves an operator to the node, which refuses it by name
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance` goes by this too. A transform's function was written for numbers, and may test their type."""
-        since, node = current_mode().since, self.latest if self.is_variable else self
+        since, node = current_mode().since, self.latest if self.is_variable else self  # type: ignore[attr-defined]
         if since is None or node.serial < since or not may_see_numbers(sys._getframe(1)):
             return type(self)
         return np.ndarray if type(node.value) is Version else type(node.value)
 
-    def __matmul__(self, other: Any) -> Any:
-        if isinstance(other, Node) or not takes_over(type(other), "__array_ufunc__"):
-            return ops.matmul(self, other)
-        return _left_to(other, np.matmul, self)
-
-    def __rmatmul__(self, other: Any) -> Any:
-        return ops.matmul(other, self)
-
-    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+    def __divmod__(self, other: ArrayLike) -> tuple[Numeric, Numeric]:
         return self // other, self % other
 
-    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+    def __rdivmod__(self, other: Numeric | float) -> tuple[Numeric, Numeric]:
         return other // self, other % self
 
-    if TYPE_CHECKING:  # for the methods that the end of this file adds
+    def reshape(self, *shape: Ints, **options: object) -> Self:
+        return _reshape(self, shape[0] if len(shape) == 1 else shape, **options)  # type: ignore[no-any-return]
 
-        def __getattr__(self, name: str) -> Any: ...
+    def transpose(self, *axes: Axis) -> Self:
+        return _transpose(self, axes[0] if len(axes) == 1 else axes or None)  # type: ignore[no-any-return]
 
-    T, mT, real = (property(protocols.by_name(name)) for name in ("transpose", "matrix_transpose", "real"))
+    def flatten(self, order: str = "C") -> Self:
+        return fresh(ops.ravel(self, order))  # type: ignore[return-value]
 
-    def reshape(self, *shape: Any, **options: Any) -> Any:
-        return _reshape(self, shape[0] if len(shape) == 1 else shape, **options)
-
-    def transpose(self, *axes: Any) -> Any:
-        return _transpose(self, axes[0] if len(axes) == 1 else axes or None)
-
-    def flatten(self, order: str = "C") -> Any:
-        return fresh(ops.ravel(self, order))
-
-    def copy(self, order: Any = "C") -> Any:
+    def copy(self, order: Order = "C") -> Self:
         result = ops.copy(self)
         if self.ndim > 1:
             lay_out(result.node, np.empty_like(value_of(self), bool, order))
-        return result
+        return result  # type: ignore[return-value]
 
     def zero_grad(self) -> None:
         self.gradient = None
 
-    def detach(self) -> Any:
+    def detach(self) -> Self:
         """A constant with the same numbers, which keeps no graph alive."""
-        return ops.stop_gradient(self) if current_mode().traces else variable(leaf(value_of(self), self.label))
+        return ops.stop_gradient(self) if current_mode().traces else variable(leaf(value_of(self), self.label))  # type: ignore[return-value]
 
-    def item(self) -> Any:
+    def item(self) -> float:
         """The one number in this node, as a Python number with no gradient."""
         if self.size != 1:
             raise ShapeError(f"A node of shape {self.shape} is not one number. Reduce it first, or read it with .data.")
-        return self._read(".item()").item()
+        return self._read(".item()").item()  # type: ignore[no-any-return]
 
     def tolist(self) -> Any:
         return self._read(".tolist()").tolist()
 
-    def _read(self, use: str) -> Any:
+    def _read(self, use: str) -> np.ndarray:
         """The numbers, asked for on purpose. Only a pullback, written for arrays, cannot mean to drop the gradient."""
         if current_mode().in_custom_rule:
             return np.asarray(self._plain(use, "Stay with array operations."))
@@ -215,7 +217,7 @@ class Operand(Node):
     def __format__(self, spec: str) -> str:
         return format(concrete(self, "Formatting"), spec) if spec else repr(self)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DType = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise ValueError("A node never shares its array with NumPy. Leave out copy=False, or use .data.")
         takes_objects = dtype is None or np.dtype(dtype).kind == "O"
@@ -229,10 +231,12 @@ class Operand(Node):
         array.flags.writeable = bool(copy) or current_mode().since is None or array.dtype != self.dtype
         return array
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
         return protocols.call_ufunc(ufunc, method, inputs, options)
 
-    def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def __array_function__(
+        self, function: Function, types: Iterable[type], args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> Any:
         return protocols.call_function(function, types, args, kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -241,11 +245,11 @@ class Operand(Node):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         pickling.set_state(self, state)
 
-    def __copy__(self) -> Any:
-        return pickling.copy_of(self, None)
+    def __copy__(self) -> Self:
+        return pickling.copy_of(self, None)  # type: ignore[no-any-return]
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        return pickling.copy_of(self, memo)
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return pickling.copy_of(self, memo)  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         parts = [self._show(self.value)]
@@ -259,7 +263,7 @@ class Operand(Node):
             parts.append("requires_grad=False")
         return f"{'Tensor' if self.is_array else 'Value'}({', '.join(parts)})"
 
-    def _show(self, numbers: Any) -> str:
+    def _show(self, numbers: object) -> str:
         if isinstance(numbers, float) and not isinstance(numbers, np.generic):
             return repr(float(f"{numbers:.6g}"))
         return np.array2string(np.asarray(numbers), precision=4, separator=", ", prefix="Tensor(", threshold=60)

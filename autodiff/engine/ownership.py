@@ -11,9 +11,9 @@ from typing import Any, Self
 from weakref import ref
 
 import numpy as np
-from numpy.typing import NDArray
 
 from autodiff.engine.node import Node
+from autodiff.engine.types import ArrayLike
 from autodiff.engine.versions import Version
 
 
@@ -34,10 +34,10 @@ class ArrayNode(Node):
         self.value, self.writer, self.origin = array, writer, None
 
     @property
-    def loan(self) -> NDArray[Any] | None:
+    def loan(self) -> np.ndarray | None:
         return self.writer() if type(self.writer) is ref else None
 
-    def lend(self) -> NDArray[Any]:
+    def lend(self) -> np.ndarray:
         if (loan := self.loan) is None:
             if type(self.writer) is not ref:  # else nothing has seen the array since its last loan
                 self.value = np.array(self.value)
@@ -46,7 +46,7 @@ class ArrayNode(Node):
             self.writer = ref(loan)
         return loan
 
-    def lend_gradient(self) -> NDArray[Any]:
+    def lend_gradient(self) -> np.ndarray:
         """The sweep may have handed one array to several nodes, so the user gets a copy to write into."""
         if self.gradient is None:
             self.gradient = self._lent_gradient = self._zeros = np.zeros(self.shape, self.dtype)
@@ -79,7 +79,7 @@ def value_of(x: Any) -> Any:
     return x[...] if type(x) is Version else x
 
 
-def assign_all(updates: Mapping[Any, Any]) -> None:
+def assign_all(updates: Mapping[Any, ArrayLike]) -> None:
     """Give each `Value` or `Tensor` its new numbers, unchecked. Ctrl-C waits until all have them. For optimizers.
 
     >>> x = Value(1.0)

@@ -14,6 +14,7 @@ from autodiff.engine.modes import changed_mode, current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.ownership import value_of
 from autodiff.engine.reading import check_start, is_differentiated
+from autodiff.engine.types import Numeric
 from autodiff.engine.variables import asked_for, node_of, variable
 
 
@@ -58,7 +59,7 @@ def gradients_of(root: Node, seed: Any = None, edges: list[Edge] | None = None) 
     return gradients_from({root: as_seed(value_of(seed), root.value)}, edges=edges) if root.requires_grad else {}
 
 
-def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Any]:
+def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Numeric | None]:
     """dy/dx for each x in `wrt`, or None where y does not depend on x. Unlike `backward`, this works under `jit`.
 
     With `as_graph`, or inside a transform, the gradients are nodes, to be differentiated again. Otherwise they are

@@ -68,7 +68,7 @@ def _from_one_object(state: tuple[Any, ...]) -> Node:
     return node
 
 
-def copy_of(x: Node, memo: dict[int, Any] | None) -> Any:
+def copy_of(x: Node, memo: dict[int, object] | None) -> Any:
     """For the `copy` module. Inside a transform a copy is one more step of the function, and keeps its gradient."""
     mode = current_mode()
     if mode.differentiating or mode.traces:

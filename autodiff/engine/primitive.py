@@ -9,16 +9,22 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
 
 from autodiff.engine.node import PYTHON_NUMBERS
 from autodiff.engine.recording import PLAIN, on_scalars, record
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.errors import parameter_error
+
+if TYPE_CHECKING:
+    from autodiff.engine.tensor import Tensor
+    from autodiff.engine.value import Value
 
 Function = Callable[..., Any]
 Rule = Function  # rule(g, out, *operands, **params): the share of the gradient `g` that goes to one operand
+Rules: TypeAlias = "Sequence[Rule | None] | RuleByPosition"
 
 # A kind says how entries depend on each other, which is enough to batch, mask and compile most primitives.
 Kind = Literal[
@@ -37,7 +43,7 @@ class Primitive:
 
     name: str
     compute: Function
-    rules: Sequence[Rule | None] | RuleByPosition = ()  # None for an operand that has no slope
+    rules: Rules = ()  # None for an operand that has no slope
     kind: Kind = "opaque"
     _: KW_ONLY
     scalar: Function | None = None  # the same function on Python floats, where that is faster
@@ -54,7 +60,13 @@ class Primitive:
         self.__name__ = self.name
         self.operand_count = getattr(self.compute, "nin", 0)  # 0 if it is not known
 
-    def __call__(self, *operands: Any, **params: Any) -> Any:
+    @overload
+    def __call__(self, x: Value, /, *others: Value | float) -> Value: ...
+    @overload
+    def __call__(self, x: Tensor, /, *others: ArrayLike, **params: object) -> Tensor: ...
+    @overload
+    def __call__(self, /, *operands: ArrayLike, **params: object) -> Numeric: ...
+    def __call__(self, /, *operands: Any, **params: Any) -> Any:
         operand = None
         for operand in operands:
             if type(operand) not in PLAIN:
@@ -68,7 +80,7 @@ class Primitive:
     def __repr__(self) -> str:
         return f"<primitive {self.name}>"
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[object, ...]:
         return (declared, (self.name,)) if self.is_declared else (object.__new__, (type(self),), vars(self))
 
     def __deepcopy__(self, memo: object) -> Primitive:
@@ -82,7 +94,7 @@ def declared(name: str) -> Primitive:
     return PRIMITIVES[name]
 
 
-def declare(name: str, compute: Function, rules: Any = (), kind: Kind = "opaque", **options: Any) -> Primitive:
+def declare(name: str, compute: Function, rules: Rules = (), kind: Kind = "opaque", **options: Any) -> Primitive:
     """Add a primitive to the engine."""
     if name in PRIMITIVES:
         raise ValueError(f"There is already a primitive named {name!r}. Choose another name.")

@@ -25,7 +25,7 @@ _KEEP_SCALARS = frozenset({"elementwise", "mixing", "opaque"})  # on `Value`s th
 _new = object.__new__
 
 
-def record(primitive: Primitive, given: tuple[Any, ...], params: Mapping[str, Any] = NO_PARAMS) -> Any:
+def record(primitive: Primitive, given: tuple[Any, ...], params: Mapping[str, object] = NO_PARAMS) -> Any:
     """Compute, and return a `Value` or a `Tensor` that remembers how."""
     operands, values = [], []
     tracked = has_numpy = has_node = is_array = False

@@ -8,10 +8,10 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from autodiff import ops
 from autodiff.engine.backward import backward
@@ -25,6 +25,7 @@ from autodiff.engine.ownership import ArrayNode, value_of
 from autodiff.engine.passes import seed_for
 from autodiff.engine.primitive import Function
 from autodiff.engine.reading import concrete, refuse_in_traces
+from autodiff.engine.types import ArrayLike
 from autodiff.engine.variables import as_users, set_class
 from autodiff.engine.views import History, View, as_view, item, owner_of
 from autodiff.engine.writes import set_item
@@ -41,7 +42,7 @@ def _forwarded(name: str) -> Any:
 
 
 def _refused_method(name: str) -> Function:
-    def method(*args: Any, **kwargs: Any) -> NoReturn:
+    def method(*args: object, **kwargs: object) -> NoReturn:
         refuse_foreign_caller()
         raise UnsupportedError(
             f"Nodes lack the method .{name}() of arrays.\n"
@@ -108,7 +109,7 @@ class Tensor(Operand):
         backward(node := self.node, seed_for(node, seed))
 
     @property
-    def data(self) -> NDArray[Any]:
+    def data(self) -> np.ndarray:
         if ACTIVE_TRACES:
             concrete(self, ".data")
         return self.node.lend()
@@ -121,7 +122,7 @@ class Tensor(Operand):
         self.origin = None
 
     @property
-    def grad(self) -> NDArray[Any]:
+    def grad(self) -> np.ndarray:
         refuse_in_traces("Reading .grad")
         if self.may_have_missed(operator.attrgetter("has_gradient")):
             raise earlier_version_error()
@@ -146,7 +147,7 @@ class Tensor(Operand):
         has_moved = view.was_passed_by or view.made_at != owner.history.count
         return has_moved and any(map(is_reached, [owner.latest, *owner.history.earlier]))
 
-    def _fitted(self, numbers: object, attribute: str) -> NDArray[Any]:
+    def _fitted(self, numbers: object, attribute: str) -> np.ndarray:
         array = real_array(numbers)
         if array.ndim and np.squeeze(array).shape != tuple(n for n in self.shape if n != 1):
             raise ShapeError(
@@ -155,11 +156,11 @@ class Tensor(Operand):
             )
         return np.full(self.shape, array.reshape(self.shape) if array.ndim else array, self.dtype)
 
-    def assign(self, array: NDArray[Any]) -> None:
+    def assign(self, array: np.ndarray) -> None:
         """Take over `array` with no copy and no check. For optimizers."""
         self.node.assign(array)
 
-    def __pow__(self, exponent: Any) -> Any:
+    def __pow__(self, exponent: ArrayLike) -> Tensor:
         """An array's `**` has two shortcuts, which for the narrowest types give other results than `np.power`."""
         if self.dtype.char in "?e" and not isinstance(self.value, np.generic):
             if type(exponent) is int and exponent == 2:
@@ -176,18 +177,19 @@ class Tensor(Operand):
     def nbytes(self) -> int:
         return self.size * self.itemsize
 
-    __getitem__, __setitem__ = item, set_item
+    __getitem__: ClassVar[Callable[[Tensor, object], Tensor]] = item
+    __setitem__ = set_item
 
-    def view(self, *others: object, **options: object) -> Any:
+    def view(self, *others: object, **options: object) -> Tensor:
         return _refused_method("view")() if others or options else self[...]
 
-    def fill(self, value: Any) -> None:
+    def fill(self, value: ArrayLike) -> None:
         set_item(self, ..., reshape(value, ()) if shape_of(value) else value)
 
     def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
         set_item(self, ..., ops.sort(self, axis))
 
-    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+    def put(self, indices: ArrayLike, values: ArrayLike, mode: str = "raise") -> None:
         WRITERS[np.put](self, indices, values, mode)
 
     def __len__(self) -> int:
@@ -195,10 +197,10 @@ class Tensor(Operand):
             raise TypeError("A scalar has no length and no items. Read it with .item().")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self)))
 
-    def __contains__(self, number: Any) -> bool:
+    def __contains__(self, number: object) -> bool:
         return value_of(number) in np.asarray(concrete(self, "The in operator"))
 
     @property
@@ -214,7 +216,7 @@ class _Flat(Tensor):
     __slots__ = ()
 
     def __getitem__(self, key: object) -> Tensor:
-        return fresh(super().__getitem__(key))  # type: ignore[no-any-return]
+        return fresh(super().__getitem__(key))  # type: ignore[return-value]
 
 
 # The other methods of arrays are refusals, since a function could catch an AttributeError unnoticed.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from autodiff.engine.backward import backward
 from autodiff.engine.modes import ACTIVE_TRACES, current_group, current_mode
@@ -12,6 +12,7 @@ from autodiff.engine.operators import Operand, binary
 from autodiff.engine.passes import seed_for
 from autodiff.engine.primitive import Function, Primitive
 from autodiff.engine.reading import concrete, refuse_in_traces
+from autodiff.engine.types import ArrayLike
 from autodiff.ops.arithmetic import add, multiply, subtract
 
 
@@ -21,7 +22,7 @@ def _operator(primitive: Primitive) -> Function:
     in_general = binary(primitive)  # the same for arrays, and in any mode
     new = object.__new__
 
-    def method(a: Value, b: Any) -> Any:
+    def method(a: Value, b: ArrayLike) -> object:
         if type(b) is Value:
             y, tracked = b.value, a.requires_grad or b.requires_grad
         elif type(b) is float or type(b) is int:
@@ -67,9 +68,10 @@ class Value(Operand):
     def __init__(self, data: SupportsFloat, label: str | None = None, requires_grad: bool = True) -> None:
         self.start(data if type(data) is float else as_float(data), label, requires_grad)
 
-    __add__, __sub__, __mul__ = _operator(add), _operator(subtract), _operator(multiply)
+    if not TYPE_CHECKING:  # their types are those of any operand
+        __add__, __sub__, __mul__ = _operator(add), _operator(subtract), _operator(multiply)
 
-    def backward(self, seed: SupportsFloat | Node | None = None) -> None:
+    def backward(self, seed: ArrayLike | None = None) -> None:
         """Give every node on the way to this one its `.grad`."""
         if seed is None:
             return backward(self, 1.0)

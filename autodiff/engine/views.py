@@ -138,7 +138,7 @@ def as_view(result: Any, parent: Tensor, move: Callable[[Places], Any]) -> Tenso
     return result  # type: ignore[no-any-return]
 
 
-def item(x: Tensor, key: Any) -> Any:
+def item(x: Tensor, key: object) -> Any:
     """`x[key]`: a view, unless the key has an array in it or takes one entry."""
     key = key if type(key) is tuple else (key,)
     basic, owner = basic_key(key), x if x.window is None else x.window.owner

@@ -14,6 +14,7 @@ from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.operands import as_operand, nodes_in
 from autodiff.engine.primitive import Function
 from autodiff.engine.reading import is_traced
+from autodiff.engine.types import ArrayLike
 from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.engine.views import View, history_of, item, key_for, owner_of, places_of, plain_index
 from autodiff.errors import ShapeError, TraceError, written_parameter_error
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from autodiff.engine.tensor import Tensor
 
 
-def set_item(target: Tensor, key: Any, value: Any) -> None:
+def set_item(target: Tensor, key: object, value: ArrayLike) -> None:
     """`target[key] = value`."""
     key = key if type(key) is tuple else (key,)
     basic, owner = basic_key(key), owner_of(target)

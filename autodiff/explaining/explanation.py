@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -87,11 +86,11 @@ class Explanation(Document):
             yield line("paragraph", "These are no true slopes: ", cause, " is undefined or too large at this point.")
 
 
-def _not_finite(value: Any) -> bool:
+def _not_finite(value: float | np.ndarray) -> bool:
     return not np.all(np.isfinite(value))
 
 
-def explain(y: Node, wrt: Any = None) -> Explanation:
+def explain(y: Node, wrt: Node | Iterable[Node] | None = None) -> Explanation:
     """The chain rule from the scalar `y` back to `wrt`: a node, a list of nodes, or by default every input.
 
     Print the result, or take its `.markdown()` or `.latex()`. A notebook typesets it. No `.grad` is changed.

@@ -14,6 +14,7 @@ import numpy as np
 from autodiff.engine.markers import as_seen
 from autodiff.engine.node import Node
 from autodiff.engine.passes import Edge, gradients_of
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.variables import as_users
 from autodiff.explaining.prose import step_lines
 from autodiff.explaining.rules import Notation, Rule
@@ -31,13 +32,13 @@ class Contribution:
     step: Step
     source: Node  # the operand's node
     position: int  # among the step's operands
-    value: Any  # the incoming gradient × the local derivative
-    total: Any  # all that the operand has received so far, this included
+    value: float | np.ndarray  # the incoming gradient × the local derivative
+    total: float | np.ndarray  # all that the operand has received so far, this included
     count: int  # this is the operand's first, second, ... contribution
     arrivals: list[Contribution]  # all of the operand's contributions, in order
 
     @functools.cached_property
-    def operand(self) -> Node:
+    def operand(self) -> Numeric:
         return as_users(self.source)  # type: ignore[no-any-return]
 
     @property
@@ -68,14 +69,14 @@ class Step(Document):
     """One node's turn: its gradient is complete, and it hands a contribution to each operand."""
 
     record: Node
-    gradient: Any
+    gradient: float | np.ndarray
     received: list[Contribution]  # these add up to `gradient`
     notation: Notation
     contributions: list[Contribution] = field(default_factory=list)
     from_logits: bool = False  # whether the engine went round this probability, by way of its logits
 
     @functools.cached_property
-    def node(self) -> Node:
+    def node(self) -> Numeric:
         """The `Value` or `Tensor` whose turn it is."""
         return as_users(self.record)  # type: ignore[no-any-return]
 
@@ -103,7 +104,7 @@ class Step(Document):
         return step_lines(self)
 
 
-def steps(y: Node, seed: Any = None) -> list[Step]:
+def steps(y: Node, seed: ArrayLike | None = None) -> list[Step]:
     """The backward pass from `y`, a step for each node that it reaches. No `.grad` is changed.
 
     >>> x = Value(3.0)
@@ -114,7 +115,7 @@ def steps(y: Node, seed: Any = None) -> list[Step]:
     return steps_of(View(y), seed)
 
 
-def steps_of(view: View, seed: Any = None) -> list[Step]:
+def steps_of(view: View, seed: ArrayLike | None = None) -> list[Step]:
     edges: list[Edge] = []
     gradients = gradients_of(view.root, seed, edges)
     return _steps(Notation(view), edges, gradients)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from autodiff.engine.compositions import composition
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import elementwise
+from autodiff.engine.types import ArrayLike, Axis, Numeric, operation
 from autodiff.ops.casting import as_floats
 from autodiff.ops.choosing import piecewise, select
 from autodiff.ops.fused import along_axis, log_normalised_exp, normalised_exp
@@ -38,7 +38,8 @@ softplus.__doc__ = """log(1 + exp(x)), without overflow.
 __test__ = {"relu": relu.__doc__, "softplus": softplus.__doc__}  # doctest looks only at functions and classes
 
 
-def sigmoid(x: Any) -> Any:
+@operation
+def sigmoid(x: ArrayLike) -> Numeric:
     """1 / (1 + exp(-x)).
 
     >>> ad.sigmoid(0.0)
@@ -48,7 +49,7 @@ def sigmoid(x: Any) -> Any:
 
 
 @composition
-def softmax(x: Any, axis: Any = -1) -> Any:
+def softmax(x: ArrayLike, axis: Axis = -1) -> Numeric:
     """Probabilities in proportion to exp(x).
 
     >>> ad.softmax([1000.0, 1000.0])
@@ -57,7 +58,8 @@ def softmax(x: Any, axis: Any = -1) -> Any:
     return along_axis(normalised_exp, as_floats(x), axis)
 
 
-def log_softmax(x: Any, axis: Any = -1) -> Any:
+@operation
+def log_softmax(x: ArrayLike, axis: Axis = -1) -> Numeric:
     """The logarithm of `softmax`, finite however far apart the entries are.
 
     >>> ad.log_softmax([0.0, -1000.0])
@@ -67,7 +69,7 @@ def log_softmax(x: Any, axis: Any = -1) -> Any:
 
 
 @composition
-def leaky_relu(x: Any, slope: float = 0.01) -> Any:
+def leaky_relu(x: ArrayLike, slope: float = 0.01) -> Numeric:
     """x where it is positive, else slope * x.
 
     >>> ad.leaky_relu(-2.0)
@@ -78,7 +80,7 @@ def leaky_relu(x: Any, slope: float = 0.01) -> Any:
 
 
 @composition
-def elu(x: Any, alpha: float = 1.0) -> Any:
+def elu(x: ArrayLike, alpha: float = 1.0) -> Numeric:
     """x where it is positive, else alpha * (exp(x) - 1).
 
     >>> ad.elu(-100.0)
@@ -89,7 +91,7 @@ def elu(x: Any, alpha: float = 1.0) -> Any:
 
 
 @composition
-def gelu(x: Any) -> Any:
+def gelu(x: ArrayLike) -> Numeric:
     """x times the standard normal distribution function of x: the exact form, not the one with tanh.
 
     >>> round(ad.gelu(1.0), 6)

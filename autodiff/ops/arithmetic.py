@@ -7,19 +7,19 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
-from autodiff.engine.primitive import Primitive, elementwise
+from autodiff.engine.primitive import Function, Primitive, Rule, elementwise
+from autodiff.engine.types import Numeric
 from autodiff.ops.choosing import select
 
 
-def operator_of(ufunc: np.ufunc, symbol: str, scalar: Any, *rules: Any) -> Primitive:
+def operator_of(ufunc: np.ufunc, symbol: str, scalar: Function | None, *rules: Rule) -> Primitive:
     return elementwise(ufunc.__name__, ufunc, *rules, scalar=scalar, symbol=symbol)
 
 
-def _power_by_base(g: Any, out: Any, x: Any, y: Any) -> Any:
+def _power_by_base(g: Numeric, out: Numeric, x: Numeric, y: Numeric | float) -> Numeric:
     if type(y) in (int, float) and y != 0:
         return g * y * (x if y == 2 else power(x, y - 1))
     # At 0**0 the exponent is moved off -1, so that the slope is 0 * 0 and not 0 * inf.

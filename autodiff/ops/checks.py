@@ -10,6 +10,7 @@ from autodiff.engine.markers import stop_gradient_primitive
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function, elementwise
+from autodiff.engine.types import ArrayLike
 from autodiff.engine.versions import as_array
 
 
@@ -23,7 +24,7 @@ def _complain(is_bad: Any, x: Any, message: str) -> Any:
 check = elementwise("check", _complain, may_raise=True, passes_on=True)
 
 
-def forbid(is_bad: Function, x: Any, message: str) -> None:
+def forbid(is_bad: Function, x: ArrayLike, message: str) -> None:
     """Raise `ValueError` if `is_bad(x)` holds for any entry, which then fills the braces in `message`.
 
     Unlike an `if`, this works under `jit` and `vmap`, on each call.

@@ -6,6 +6,7 @@ from typing import Any
 
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Primitive, elementwise
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.ops.routines import choose
 
 select: Primitive = elementwise(
@@ -22,7 +23,7 @@ select: Primitive = elementwise(
 NEEDS_NO_MASK: dict[str, Any] = {}  # the `params` by which the sweep knows a node of `piecewise`
 
 
-def piecewise(condition: Any, a: Any, b: Any) -> Any:
+def piecewise(condition: ArrayLike, a: ArrayLike, b: ArrayLike) -> Numeric:
     """`select` between branches whose slopes are finite, which spares the backward pass a mask."""
     result = select(condition, a, b)
     if isinstance(result, Node):

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autodiff.engine.compositions import composition, unchanged
 from autodiff.engine.node import dtype_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import elementwise
 from autodiff.engine.reading import concrete
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.ops.arithmetic import operator_of
 from autodiff.ops.casting import as_from_a_ufunc, positive
 from autodiff.ops.choosing import select
 from autodiff.ops.rounding import absolute
+
+if TYPE_CHECKING:
+    from autodiff.engine.tensor import Tensor
 
 less = operator_of(np.less, "<", operator.lt)
 less_equal = operator_of(np.less_equal, "<=", operator.le)
@@ -30,7 +35,7 @@ bitwise_xor = operator_of(np.bitwise_xor, "^", None)
 invert = elementwise("invert", np.invert)
 
 
-def _share(g: Any, loses: Any, ties: Any) -> Any:
+def _share(g: Numeric, loses: Numeric, ties: Numeric) -> Numeric:
     return select(loses, 0, select(ties, g / 2, g))
 
 
@@ -50,19 +55,32 @@ minimum = elementwise(
 )
 
 
-def truth(x: Any) -> Any:
+def truth(x: ArrayLike) -> Numeric:
     x = as_operand(x)
     return x if dtype_of(x).kind == "b" else not_equal(x, 0)
 
 
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
+@overload
+def where(condition: ArrayLike) -> tuple[NDArray[np.intp], ...]: ...
+@overload
+def where(condition: ArrayLike, x: Tensor, y: ArrayLike) -> Tensor: ...
+@overload
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Numeric: ...
+def where(condition: ArrayLike, x: Any = None, y: Any = None) -> Any:
     if x is None and y is None:
         return np.nonzero(concrete(condition, "np.where with one argument"))
     return select(truth(condition), x, y)
 
 
 @composition
-def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(
+    a: ArrayLike,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+    *,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+) -> Numeric:
     low, high = (min if a_min is None else a_min), (max if a_max is None else a_max)
     if dtype_of(a := as_operand(a)).kind in "iu":  # a bound that the type cannot hold binds nothing
         limits = np.iinfo(dtype_of(a))
@@ -73,17 +91,19 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 
 @composition
-def fmax(x: Any, y: Any) -> Any:
+def fmax(x: ArrayLike, y: ArrayLike) -> Numeric:
     return maximum(select(isnan(x), y, x), select(isnan(y), x, y))
 
 
 @composition
-def fmin(x: Any, y: Any) -> Any:
+def fmin(x: ArrayLike, y: ArrayLike) -> Numeric:
     return minimum(select(isnan(x), y, x), select(isnan(y), x, y))
 
 
 @composition
-def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+def nan_to_num(
+    x: ArrayLike, *, nan: ArrayLike = 0.0, posinf: ArrayLike | None = None, neginf: ArrayLike | None = None
+) -> Numeric:
     x = as_operand(x)
     if dtype_of(x).kind != "f":
         return positive(x)
@@ -94,35 +114,35 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 
 
 @composition
-def isnan(x: Any) -> Any:
+def isnan(x: ArrayLike) -> Numeric:
     return not_equal(x, x)
 
 
 @composition
-def isinf(x: Any) -> Any:
+def isinf(x: ArrayLike) -> Numeric:
     return equal(absolute(x), math.inf)
 
 
 @composition
-def isfinite(x: Any) -> Any:
+def isfinite(x: ArrayLike) -> Numeric:
     return less(absolute(x), math.inf)
 
 
 @composition
-def logical_and(x: Any, y: Any) -> Any:
+def logical_and(x: ArrayLike, y: ArrayLike) -> Numeric:
     return bitwise_and(truth(x), truth(y))
 
 
 @composition
-def logical_or(x: Any, y: Any) -> Any:
+def logical_or(x: ArrayLike, y: ArrayLike) -> Numeric:
     return bitwise_or(truth(x), truth(y))
 
 
 @composition
-def logical_xor(x: Any, y: Any) -> Any:
+def logical_xor(x: ArrayLike, y: ArrayLike) -> Numeric:
     return bitwise_xor(truth(x), truth(y))
 
 
 @composition
-def logical_not(x: Any) -> Any:
+def logical_not(x: ArrayLike) -> Numeric:
     return equal(x, 0)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from autodiff.engine.compositions import composition
@@ -11,6 +9,7 @@ from autodiff.engine.modes import current_mode
 from autodiff.engine.node import dtype_of
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
+from autodiff.engine.types import ArrayLike, Axis, DType, Numeric
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import add, multiply
 from autodiff.ops.casting import astype, stop_gradient
@@ -22,7 +21,7 @@ from autodiff.ops.shapes import as_result, moveaxis
 from autodiff.ops.transcendental import exp2, log2
 
 
-def _running(combine: Function, x: Any) -> Any:
+def _running(combine: Function, x: Numeric) -> Numeric:
     """Each entry along the first axis, combined with all before it."""
     reach = 1
     while reach < len(x):
@@ -32,7 +31,7 @@ def _running(combine: Function, x: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def _balanced(factors: Any) -> tuple[Any, Any]:
+def _balanced(factors: Numeric) -> tuple[Numeric, Numeric | None]:
     """The factors along the first axis, scaled so that no run of them overflows, and what undoes that for each product.
 
     NumPy multiplies from the left, and gets 1e200 from [1e-200, 1, 1e200, 1e200]. Powers of two change no digit.
@@ -52,11 +51,11 @@ def _balanced(factors: Any) -> tuple[Any, Any]:
 
 
 @composition
-def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def prod(a: ArrayLike, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Numeric:
     a = reductions.widened(a, dtype)
     factors, undo = _balanced(reductions.gathered(a, reductions.axes_of(a, axis), keepdims))
     if not len(factors):
-        return np.ones(factors.shape[1:], dtype_of(a))[()]
+        return np.ones(factors.shape[1:], dtype_of(a))[()]  # type: ignore[return-value]
     while (count := len(factors)) > 1:
         products = factors[:-1:2] * factors[1::2]
         factors = concatenate([products, factors[-1:]]) if count % 2 else products
@@ -64,7 +63,7 @@ def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False)
 
 
 @composition
-def cumprod(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
+def cumprod(a: ArrayLike, axis: int | None = None, dtype: DType = None) -> Numeric:
     products, undo = _balanced(moveaxis(reductions.axis_last(reductions.widened(a, dtype), axis), -1, 0))
     products = _running(multiply, products)
     return moveaxis(products if undo is None else products * undo, 0, axis or 0)

@@ -14,10 +14,11 @@ from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.operands import as_data, as_operand
 from autodiff.engine.primitive import Primitive, declare, elementwise
 from autodiff.engine.reading import concrete
+from autodiff.engine.types import ArrayLike, Numeric, Shape
 from autodiff.engine.versions import Version
 from autodiff.errors import ShapeError, UnsupportedError
 from autodiff.ops.routines import scatter_rows
-from autodiff.ops.shapes import Shape, for_each, moveaxis, ravel, reshape, with_rank
+from autodiff.ops.shapes import for_each, moveaxis, ravel, reshape, with_rank
 
 _BASIC = frozenset({int, np.int64, np.int32, slice, type(None), type(...)})
 
@@ -37,20 +38,20 @@ def _position(index: Any, size: int) -> Any:
     return index + size * (index < 0)
 
 
-def _take_from_each(size: int, x: Any, rows: Any) -> Any:
+def _take_from_each(size: int, x: Numeric, rows: Numeric) -> Numeric:
     if len(x) == 1:
         return take_rows(reshape(x, x.shape[1:]), rows)
     return take_rows(reshape(x, (size * x.shape[1], *x.shape[2:])), _end_to_end(rows, size, x.shape[1]))
 
 
-def _add_to_each(size: int, x: Any, rows: Any, count: int) -> Any:
+def _add_to_each(size: int, x: Numeric, rows: Numeric, count: int) -> Numeric:
     whole = add_rows(for_each(x, size), _end_to_end(rows, size, count), count=size * count)
     return reshape(whole, (size, count, *whole.shape[1:]))
 
 
-def _end_to_end(rows: Any, size: int, count: int) -> Any:
+def _end_to_end(rows: Numeric, size: int, count: int) -> Numeric:
     """Each example's row numbers, in one table that has all the examples' rows."""
-    return rows + with_rank(np.arange(size) * count, rows.ndim - 1)
+    return rows + with_rank(np.arange(size) * count, rows.ndim - 1)  # type: ignore[arg-type]
 
 
 # A `key` holds only integers, slices, None and an ellipsis.
@@ -89,7 +90,7 @@ add_rows: Primitive = declare(
 position = elementwise("position", _position, may_raise=True)
 
 
-def getitem(x: Any, key: Any) -> Any:
+def getitem(x: Numeric, key: object) -> Numeric:
     """`x[key]`."""
     key = key if type(key) is tuple else (key,)
     if (basic := basic_key(key)) is not None:
@@ -120,7 +121,7 @@ def _as_index(part: Any) -> Any:
 
 
 @composition
-def index(x: Any, parts: list[Any]) -> Any:
+def index(x: Numeric, parts: list[Any]) -> Numeric:
     """Indexing with arrays: slice first, then gather the indexed axes into one and take rows of it."""
     shape = shape_of(x)
     is_array = [hasattr(part, "dtype") for part in parts]
@@ -158,7 +159,7 @@ def index(x: Any, parts: list[Any]) -> Any:
 
     count = len(indices)
     x = moveaxis(x, list(indices), range(count))
-    rows = None
+    rows: Any = None
     for numbers, size in zip(indices.values(), x.shape):
         checked = position(numbers, size=size)
         rows = checked if rows is None else rows * size + checked
@@ -170,7 +171,7 @@ def index(x: Any, parts: list[Any]) -> Any:
 
 
 @composition
-def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
+def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, *, mode: str = "raise") -> Numeric:
     if mode != "raise":
         raise UnsupportedError(f"take has no mode={mode!r} here. Apply % or np.clip to the indices first.")
     a, axis = (ravel(a), 0) if axis is None else (as_operand(a), axis)
@@ -180,7 +181,7 @@ def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") 
 
 
 @composition
-def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Numeric:
     arr, axis = (ravel(arr), 0) if axis is None else (as_operand(arr), axis)
     indices = as_operand(indices)
     if len(shape_of(indices)) != arr.ndim:
@@ -188,20 +189,20 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
             f"take_along_axis got indices of shape {shape_of(indices)} for shape {arr.shape}.\n"
             "Give both the same number of axes, for instance with indices[:, None]."
         )
-    key = list(np.indices(arr.shape, sparse=True))
+    key: list[ArrayLike] = list(np.indices(arr.shape, sparse=True))
     key[normalize_axis_index(axis, arr.ndim)] = indices
     return getitem(arr, tuple(key))
 
 
-def along(axis: int, part: Any) -> tuple[Any, ...]:
+def along(axis: int, part: object) -> tuple[object, ...]:
     """The key that applies `part` to one axis."""
     return (*[slice(None)] * axis, part)
 
 
-def key_text(key: tuple[Any, ...]) -> str:
+def key_text(key: tuple[object, ...]) -> str:
     """The key of a slice, as it is written between brackets."""
 
-    def part(x: Any) -> str:
+    def part(x: object) -> str:
         if type(x) is not slice:
             return "..." if x is ... else str(x)
         return ":".join("" if n is None else str(n) for n in (x.start, x.stop, x.step)).removesuffix(":")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -12,7 +11,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from autodiff.engine.compositions import composition
 from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import Primitive, RuleByPosition, declare
+from autodiff.engine.primitive import Function, Primitive, RuleByPosition, declare
+from autodiff.engine.types import ArrayLike, Ints, Numeric, operation
 from autodiff.errors import ShapeError
 from autodiff.ops.indexing import along, sliced
 from autodiff.ops.shapes import atleast_1d, atleast_2d, atleast_3d, for_each, ravel, reshape
@@ -21,7 +21,7 @@ from autodiff.ops.shapes import atleast_1d, atleast_2d, atleast_3d, for_each, ra
 _MOST_PIECES = 256
 
 
-def _piece(position: int, g: Any, out: Any, *pieces: Any, axis: int, edges: tuple[int, ...]) -> Any:
+def _piece(position: int, g: Numeric, out: Numeric, *pieces: Numeric, axis: int, edges: tuple[int, ...]) -> Numeric:
     return sliced(g, key=along(axis, slice(edges[position], edges[position + 1])))
 
 
@@ -34,7 +34,8 @@ joined: Primitive = declare(
 )
 
 
-def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Any:
+@operation
+def concatenate(arrays: Iterable[ArrayLike], axis: int | None = 0) -> Numeric:
     pieces = [ravel(array) if axis is None else as_operand(array) for array in arrays]
     shapes = [shape_of(piece) for piece in pieces]
     if not shapes or not all(shapes):
@@ -50,7 +51,7 @@ def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Any:
 
 
 @composition
-def stack(arrays: Iterable[Any], axis: int = 0) -> Any:
+def stack(arrays: Iterable[ArrayLike], axis: int = 0) -> Numeric:
     pieces = [as_operand(array) for array in arrays]
     shapes = {shape_of(piece) for piece in pieces}
     if len(shapes) != 1:
@@ -64,33 +65,33 @@ Node.stack = stack
 
 
 @composition
-def hstack(tup: Iterable[Any]) -> Any:
+def hstack(tup: Iterable[ArrayLike]) -> Numeric:
     pieces = [atleast_1d(array) for array in tup]
     return concatenate(pieces, 0 if pieces and pieces[0].ndim == 1 else 1)
 
 
 @composition
-def vstack(tup: Iterable[Any]) -> Any:
+def vstack(tup: Iterable[ArrayLike]) -> Numeric:
     return concatenate(map(atleast_2d, tup), 0)
 
 
 @composition
-def dstack(tup: Iterable[Any]) -> Any:
+def dstack(tup: Iterable[ArrayLike]) -> Numeric:
     return concatenate(map(atleast_3d, tup), 2)
 
 
 @composition
-def column_stack(tup: Iterable[Any]) -> Any:
+def column_stack(tup: Iterable[ArrayLike]) -> Numeric:
     return concatenate([reshape(x, (-1, 1)) if len(shape_of(x)) < 2 else x for x in map(as_operand, tup)], 1)
 
 
 @composition
-def append(arr: Any, values: Any, axis: int | None = None) -> Any:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Numeric:
     return concatenate([arr, values], axis)
 
 
-def _splitting(function: Any) -> Any:
-    def splitting(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+def _splitting(function: Function) -> Callable[..., list[Numeric]]:
+    def splitting(ary: ArrayLike, indices_or_sections: Ints | np.ndarray, axis: int = 0) -> list[Numeric]:
         ary = as_operand(ary)
         axis = normalize_axis_index(axis, len(shape_of(ary)))
         runs = function(np.arange(ary.shape[axis]), indices_or_sections)
@@ -104,19 +105,19 @@ def _splitting(function: Any) -> Any:
 split, array_split = map(_splitting, (np.split, np.array_split))
 
 
-def hsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return split(ary, indices_or_sections, min(1, np.ndim(ary) - 1))
+def hsplit(ary: ArrayLike, indices_or_sections: Ints | np.ndarray) -> list[Numeric]:
+    return split(ary, indices_or_sections, min(1, np.ndim(ary) - 1))  # type: ignore[arg-type]
 
 
-def vsplit(ary: Any, indices_or_sections: Any) -> Any:
+def vsplit(ary: ArrayLike, indices_or_sections: Ints | np.ndarray) -> list[Numeric]:
     return split(ary, indices_or_sections, 0)
 
 
-def dsplit(ary: Any, indices_or_sections: Any) -> Any:
+def dsplit(ary: ArrayLike, indices_or_sections: Ints | np.ndarray) -> list[Numeric]:
     return split(ary, indices_or_sections, 2)
 
 
-def unstack(x: Any, *, axis: int = 0) -> tuple[Any, ...]:
+def unstack(x: ArrayLike, *, axis: int = 0) -> tuple[Numeric, ...]:
     x = as_operand(x)
     axis = normalize_axis_index(axis, len(shape_of(x)))
     return tuple(sliced(x, key=along(axis, i)) for i in range(x.shape[axis]))

@@ -17,6 +17,7 @@ from autodiff.engine.modes import changed_mode, current_mode
 from autodiff.engine.node import Node, shape_of
 from autodiff.engine.primitive import Function, Primitive, elementwise
 from autodiff.engine.reading import may_hold
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.variables import VARIABLE, variable
 from autodiff.ops.choosing import piecewise, select
 
@@ -24,7 +25,9 @@ _WHOLE, _NEAREST = 256, 24  # g' is sought in all of a small graph, or in a few 
 LENGTHS: set[Primitive] = set()
 
 
-def _by_x(g: Any, out: Any, share: Any, curvature: Any, x: Any, at_kink: Any, orders: int) -> Any:
+def _by_x(
+    g: Numeric, out: Numeric, share: Numeric, curvature: Numeric, x: Numeric, at_kink: Numeric, orders: int
+) -> Numeric:
     """The term gives the second and the third derivative. The fourth would need g''', and is nan."""
     slope = piecewise(at_kink, g * curvature, 0)
     return bend(slope, np.nan if orders == 1 else 0.0, x, at_kink, orders=orders - 1) if orders else slope
@@ -42,7 +45,9 @@ bend: Primitive = elementwise(
 )
 
 
-def bent(share: Any, g: Any, length: Any, x: Any, spread: Function = lambda r: r, factor: float = 1.0) -> Any:
+def bent(
+    share: Numeric, g: Numeric, length: Numeric, x: Numeric, spread: Function = lambda r: r, factor: ArrayLike = 1.0
+) -> Numeric:
     """The `share` of the gradient `g` that a `length` hands to `x`, fit to be differentiated again.
 
     `spread` takes an array from the shape of the length to that of `x`.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -13,6 +12,7 @@ from autodiff.engine.compositions import composition
 from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.primitive import declare
 from autodiff.engine.reading import may_hold
+from autodiff.engine.types import ArrayLike, Axis, DType, Numeric, Shape
 from autodiff.errors import UnsupportedError
 from autodiff.ops import reductions
 from autodiff.ops.arithmetic import divide, power
@@ -22,12 +22,12 @@ from autodiff.ops.comparisons import isfinite
 from autodiff.ops.kinks import LENGTHS, bent
 from autodiff.ops.reductions import spread, total
 from autodiff.ops.rounding import absolute
-from autodiff.ops.shapes import Shape, as_result
+from autodiff.ops.shapes import as_result
 from autodiff.ops.transcendental import log2, sqrt
 
 
 @np.errstate(over="ignore", under="ignore")
-def _root_of_squares(x: Any, axis: Shape, keepdims: bool, count: float) -> Any:
+def _root_of_squares(x: Numeric, axis: Shape, keepdims: bool, count: float) -> Numeric:
     """On numbers or on nodes. Scaling by a power of two changes no digit."""
     limits, squares = np.finfo(x.dtype), total(x * x, axis=axis, keepdims=keepdims)
     tiny, huge = squares < limits.tiny / limits.eps, squares > limits.max
@@ -39,7 +39,7 @@ def _root_of_squares(x: Any, axis: Shape, keepdims: bool, count: float) -> Any:
     return sqrt(total(scaled * scaled, axis=axis, keepdims=keepdims) / count) / scale
 
 
-def _rule(g: Any, out: Any, x: Any, axis: Shape, keepdims: bool, count: float) -> Any:
+def _rule(g: Numeric, out: Numeric, x: Numeric, axis: Shape, keepdims: bool, count: float) -> Numeric:
     wide = functools.partial(spread, x=x, axis=axis, keepdims=keepdims)
     divisor = piecewise(out == 0, np.inf, piecewise(out == np.inf, np.nan, out))  # an overflow leaves no direction
     share = wide(g if count == 1 else g / count) * (x / wide(divisor))
@@ -51,7 +51,7 @@ root_of_squares = declare("norm", _root_of_squares, [_rule], "reduction", defini
 LENGTHS.add(root_of_squares)
 
 
-def _length(x: Any, axes: Shape, keepdims: bool, count: float = 1) -> Any:
+def _length(x: Numeric, axes: Shape, keepdims: bool, count: float = 1) -> Numeric:
     if dtype_of(x).char == "e":  # float16 has no room to scale in
         return astype(_length(astype(x, np.float32), axes, keepdims, count), np.float16)
     if not axes:
@@ -60,7 +60,7 @@ def _length(x: Any, axes: Shape, keepdims: bool, count: float = 1) -> Any:
 
 
 @composition
-def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+def std(a: ArrayLike, axis: Axis = None, dtype: DType = None, *, ddof: float = 0, keepdims: bool = False) -> Numeric:
     a = reductions.for_spread(a, dtype)
     axes, count = reductions.axes_of(a, axis), reductions.count_along(a, axis)
     deviations, freedom = a - reductions.mean(a, axis, keepdims=True), float(max(count - ddof, 0))
@@ -72,7 +72,7 @@ def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdim
 
 
 @composition
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def norm(x: ArrayLike, ord: float | str | None = None, axis: Axis = None, keepdims: bool = False) -> Numeric:
     x = as_floats(x)
     shape = shape_of(x)
     axes = tuple(range(len(shape))) if axis is None else normalize_axis_tuple(axis, len(shape))
@@ -94,13 +94,13 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     return reductions.sum(sizes, axes, keepdims=keepdims) if ord == 1 else _power_norm(sizes, ord, axes, keepdims)
 
 
-def _extreme(sizes: Any, ord: float, axes: Shape, keepdims: bool) -> Any:
+def _extreme(sizes: Numeric, ord: float, axes: Shape, keepdims: bool) -> Numeric:
     if ord > 0 and not reductions.count_along(sizes, axes):
         return reductions.sum(sizes, axes, keepdims=keepdims)
     return (reductions.max if ord > 0 else reductions.min)(sizes, axes, keepdims=keepdims)
 
 
-def _power_norm(sizes: Any, ord: float, axes: Shape, keepdims: bool) -> Any:
+def _power_norm(sizes: Numeric, ord: float, axes: Shape, keepdims: bool) -> Numeric:
     peak = _extreme(sizes, ord, axes, keepdims=True) if sizes.size else reductions.sum(sizes, axes, keepdims=True)
     with np.errstate(all="ignore"):  # the powers are kept near 1, if they might come close to leaving the range
         is_extreme = abs(log2(stop_gradient(peak)) * ord) > np.finfo(sizes.dtype).maxexp / 4

@@ -11,6 +11,7 @@ from autodiff.engine.compositions import composition
 from autodiff.engine.node import shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Primitive, declare
+from autodiff.engine.types import ArrayLike, Numeric, operation
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
 from autodiff.ops.casting import fresh
@@ -28,7 +29,7 @@ _NEARLY_SINGULAR = (
 )
 
 
-def _per_matrix(x: Any) -> Any:
+def _per_matrix(x: ArrayLike) -> Numeric:
     return reshape(x, (*shape_of(x), 1, 1))
 
 
@@ -44,14 +45,14 @@ def _cofactors(a: Any) -> Any:
     return np.linalg.det(u @ vt) * (u * others) @ vt
 
 
-def _cofactors_rule(g: Any, out: Any, a: Any) -> Any:
+def _cofactors_rule(g: Numeric, out: Numeric, a: Numeric) -> Numeric:
     inverse = inv(a).mT
     condition = reductions.max(abs(a), (-2, -1)) * reductions.max(abs(inverse), (-2, -1))
     forbid(lambda x: x > np.finfo(x.dtype).eps ** -0.5, condition, _NEARLY_SINGULAR)
     return reductions.sum(g * out, (-2, -1), keepdims=True) * inverse - out @ g.mT @ inverse
 
 
-def _slope_of_det(a: Any) -> Any:
+def _slope_of_det(a: Numeric) -> Any:
     n = a.shape[-1]
     if n > _LARGEST_BY_MINORS or n == 0:
         return cofactors(a)
@@ -60,12 +61,12 @@ def _slope_of_det(a: Any) -> Any:
     return det(minors) * ((-1) ** np.indices((n, n)).sum(0)).astype(a.dtype)
 
 
-def _lower_half(x: Any) -> Any:
+def _lower_half(x: Numeric) -> Numeric:
     """The lower triangle, with the diagonal halved."""
     return (tril(x) + tril(x, -1)) / 2
 
 
-def _cholesky_rule(g: Any, out: Any, a: Any) -> Any:
+def _cholesky_rule(g: Numeric, out: Numeric, a: Numeric) -> Numeric:
     inverse = inv(out)
     symmetric = inverse.mT @ _lower_half(out.mT @ g) @ inverse
     return _lower_half(symmetric + symmetric.mT)  # NumPy reads only the lower triangle
@@ -89,16 +90,16 @@ lower_factor = declare("cholesky", np.linalg.cholesky, [_cholesky_rule], "matrix
 
 
 class SlogdetResult(NamedTuple):
-    sign: Any
-    logabsdet: Any
+    sign: Numeric
+    logabsdet: Numeric
 
 
-def slogdet(a: Any) -> SlogdetResult:
+def slogdet(a: ArrayLike) -> SlogdetResult:
     return SlogdetResult(det_sign(a), log_abs_det(a))
 
 
 @composition
-def solve(a: Any, b: Any) -> Any:
+def solve(a: ArrayLike, b: ArrayLike) -> Numeric:
     b = as_operand(b)
     if len(shape_of(b)) != 1:
         return solution(a, b)
@@ -106,18 +107,19 @@ def solve(a: Any, b: Any) -> Any:
     return reshape(column, column.shape[:-1])
 
 
-def cholesky(a: Any, *, upper: bool = False) -> Any:
+@operation
+def cholesky(a: ArrayLike, *, upper: bool = False) -> Numeric:
     return lower_factor(matrix_transpose(a)).mT if upper else lower_factor(a)
 
 
 @composition
-def matrix_power(a: Any, n: int) -> Any:
+def matrix_power(a: ArrayLike, n: int) -> Numeric:
     a, n = as_operand(a), operator.index(n)
     shape = shape_of(a)
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise ShapeError(f"matrix_power got shape {shape}. Pass a square matrix, or use ** for each entry's power.")
     if n == 0:
-        return np.broadcast_to(np.eye(shape[-1], dtype=a.dtype), shape).copy()
+        return np.broadcast_to(np.eye(shape[-1], dtype=a.dtype), shape).copy()  # type: ignore[return-value]
     result = base = inv(a) if n < 0 else fresh(a)
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result

@@ -23,6 +23,7 @@ from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function, Primitive, elementwise
+from autodiff.engine.types import ArrayLike, Axis, Numeric, operation
 from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.ops.activations import log_softmax, softplus
 from autodiff.ops.arithmetic import divide, log, subtract
@@ -78,12 +79,12 @@ shortcut = elementwise(
 )
 
 
-def _possible(logarithm: Any) -> Any:
+def _possible(logarithm: Numeric) -> Numeric:
     """The slope is infinite where the logarithm is, so those entries are left out."""
     return select(logarithm == -np.inf, -np.inf, logarithm)
 
 
-def _log_of_the_rest(logits: Any, axis: Any) -> Any:
+def _log_of_the_rest(logits: Numeric, axis: Axis) -> Numeric:
     """log(1 - softmax). Only an entry above a half loses digits in 1 - p, and the others add up to what it lacks."""
     logs = log_softmax(logits, axis)
     leads = logs > -np.log(2)
@@ -203,18 +204,18 @@ def _of_operand(x: Any, offset: int, done: dict[tuple[int, int], Any]) -> Any:
     return done[key]
 
 
-def _plainly(p: Any, offset: int) -> Any:
+def _plainly(p: ArrayLike, offset: int) -> Numeric:
     return log1p(-as_floats(p)) if offset else log(p)
 
 
-def _logarithm(p: Any, offset: int) -> Any:
+def _logarithm(p: ArrayLike, offset: int) -> Numeric:
     p = as_operand(p)
     route = _route(p.node, p.node.value, _MOST_VIEWS, True, {}) if isinstance(p, Node) else None
     return shortcut(_exact(route, offset, {}), p, offset=offset) if route else _plainly(p, offset)
 
 
 @composition
-def log_probability(p: Any) -> Any:
+def log_probability(p: ArrayLike) -> Numeric:
     """log(p), from the logits if `p` came from `sigmoid`, `softmax` or `exp`, as it is or rearranged.
 
     >>> ad.log_probability(Value(-1000.0).sigmoid()).data
@@ -224,7 +225,7 @@ def log_probability(p: Any) -> Any:
 
 
 @composition
-def log_complement(p: Any) -> Any:
+def log_complement(p: ArrayLike) -> Numeric:
     """log(1 - p), from the logits in the same way.
 
     >>> ad.log_complement(Value(1000.0).sigmoid()).data
@@ -233,7 +234,8 @@ def log_complement(p: Any) -> Any:
     return _logarithm(p, 1)
 
 
-def weighted_sum(weights: Any, logarithms: Any, scale: Any = 1.0) -> Any:
+@operation
+def weighted_sum(weights: ArrayLike, logarithms: ArrayLike, scale: Numeric | float = 1.0) -> Numeric:
     """sum(weights * logarithms) * scale, where a weight of zero cancels a logarithm of minus infinity.
 
     >>> float(ad.weighted_sum([0.0, 1.0], [-np.inf, -2.0]))

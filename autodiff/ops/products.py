@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from autodiff.engine.compositions import composition
 from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import declare
+from autodiff.engine.types import ArrayLike, Ints, Numeric, operation
 from autodiff.errors import ShapeError, UnsupportedError
 from autodiff.ops import reductions, routines
 from autodiff.ops.arithmetic import multiply
@@ -21,11 +23,11 @@ from autodiff.ops.rearranging import diagonal, roll
 from autodiff.ops.shapes import as_result, broadcast_to, moveaxis, ravel, reshape, transpose
 
 
-def by_left(g: Any, out: Any, a: Any, b: Any) -> Any:
+def by_left(g: Numeric, out: Numeric, a: Numeric, b: Numeric) -> Any:
     return routines.product(g, b.mT)
 
 
-def by_right(g: Any, out: Any, a: Any, b: Any) -> Any:
+def by_right(g: Numeric, out: Numeric, a: Numeric, b: Numeric) -> Any:
     return routines.product(a.mT, g)
 
 
@@ -33,13 +35,14 @@ def by_right(g: Any, out: Any, a: Any, b: Any) -> Any:
 matrix_product = declare("matmul", routines.product, [by_left, by_right], "matrix", symbol="@")
 
 
-def matmul(a: Any, b: Any) -> Any:
+@operation
+def matmul(a: ArrayLike, b: ArrayLike) -> Numeric:
     if getattr(a, "ndim", 0) > 1 and getattr(b, "ndim", 0) > 1:
         return matrix_product(a, b)
     return _matmul_of_any_rank(as_operand(a), as_operand(b))
 
 
-def _of_any_rank(a: Any, b: Any) -> Any:
+def _of_any_rank(a: Numeric, b: Numeric) -> Numeric:
     left, right = shape_of(a), shape_of(b)
     if not left or not right or left[-1] != right[-2:][0]:
         fix = "Multiply by a scalar with *." if not (left and right) else "Transpose or reshape one of them."
@@ -54,11 +57,11 @@ _matmul_of_any_rank = composition(_of_any_rank)
 
 
 @composition
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Ints] = 2) -> Numeric:
     a, b = as_operand(a), as_operand(b)
     left, right = shape_of(a), shape_of(b)
-    of_a, of_b = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
-    of_a, of_b = normalize_axis_tuple(of_a, len(left)), normalize_axis_tuple(of_b, len(right))
+    first, second = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
+    of_a, of_b = normalize_axis_tuple(first, len(left)), normalize_axis_tuple(second, len(right))
     if [left[i] for i in of_a] != [right[i] for i in of_b]:
         raise ShapeError(f"Cannot sum axes {of_a} of shape {left} against axes {of_b} of {right}. Match their sizes.")
     a, b = moveaxis(a, of_a, range(-len(of_a), 0)), moveaxis(b, of_b, range(len(of_b)))
@@ -69,7 +72,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 @composition
-def dot(a: Any, b: Any) -> Any:
+def dot(a: ArrayLike, b: ArrayLike) -> Numeric:
     a, b = as_operand(a), as_operand(b)
     if not shape_of(a) or not shape_of(b):
         return multiply(a, b)
@@ -77,30 +80,30 @@ def dot(a: Any, b: Any) -> Any:
 
 
 @composition
-def vdot(a: Any, b: Any) -> Any:
+def vdot(a: ArrayLike, b: ArrayLike) -> Numeric:
     return matmul(ravel(a), ravel(b))
 
 
 @composition
-def inner(a: Any, b: Any) -> Any:
+def inner(a: ArrayLike, b: ArrayLike) -> Numeric:
     a, b = as_operand(a), as_operand(b)
     return dot(a, b) if len(shape_of(b)) < 2 or not shape_of(a) else tensordot(a, b, (-1, -1))
 
 
 @composition
-def outer(a: Any, b: Any) -> Any:
+def outer(a: ArrayLike, b: ArrayLike) -> Numeric:
     return multiply(reshape(a, (-1, 1)), ravel(b))
 
 
 @composition
-def vecdot(x1: Any, x2: Any, *, axis: int = -1) -> Any:
+def vecdot(x1: ArrayLike, x2: ArrayLike, *, axis: int = -1) -> Numeric:
     x1, x2 = moveaxis(x1, axis, -1), moveaxis(x2, axis, -1)
     product = matmul(x1[..., None, :], x2[..., None])
     return as_result(product, product.shape[:-2])
 
 
 @composition
-def kron(a: Any, b: Any) -> Any:
+def kron(a: ArrayLike, b: ArrayLike) -> Numeric:
     a, b = as_operand(a), as_operand(b)
     rank = max(len(shape_of(a)), len(shape_of(b)))
     left, right = ((1,) * (rank - len(shape)) + shape for shape in (shape_of(a), shape_of(b)))
@@ -109,7 +112,7 @@ def kron(a: Any, b: Any) -> Any:
 
 
 @composition
-def cross(a: Any, b: Any, *, axis: int = -1) -> Any:
+def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> Numeric:
     a, b = moveaxis(a, axis, -1), moveaxis(b, axis, -1)
     if a.shape[-1] != 3 or b.shape[-1] != 3:
         raise ShapeError(f"cross got vectors of {a.shape[-1]} and {b.shape[-1]} entries. Give each three.")
@@ -117,12 +120,12 @@ def cross(a: Any, b: Any, *, axis: int = -1) -> Any:
 
 
 @composition
-def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def trace(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Numeric:
     return reductions.sum(diagonal(a, offset, axis1, axis2), -1)
 
 
 @composition
-def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
+def einsum(subscripts: str, *operands: ArrayLike, optimize: bool | str | Sequence[object] = False) -> Numeric:
     if not isinstance(subscripts, str):
         raise UnsupportedError("einsum takes its subscripts as text here. Write them like 'ij,jk->ik'.")
     arrays = in_one_type(*operands)
@@ -150,7 +153,7 @@ def _parse(subscripts: str, ranks: list[int]) -> tuple[list[list[str]], list[str
     return list(map(labels, inputs.split(","), hidden)), labels(output, max(hidden))
 
 
-def _without_repeats(x: Any, labels: list[str]) -> tuple[Any, list[str]]:
+def _without_repeats(x: Numeric, labels: list[str]) -> tuple[Numeric, list[str]]:
     for label in dict.fromkeys(labels):
         while labels.count(label) > 1:
             first, second = [i for i, other in enumerate(labels) if other == label][:2]
@@ -161,12 +164,12 @@ def _without_repeats(x: Any, labels: list[str]) -> tuple[Any, list[str]]:
     return x, labels
 
 
-def _sum_out(x: Any, labels: list[str], needed: set[str]) -> tuple[Any, list[str]]:
+def _sum_out(x: Numeric, labels: list[str], needed: set[str]) -> tuple[Numeric, list[str]]:
     axes = tuple(i for i, label in enumerate(labels) if label not in needed)
     return reductions.sum(x, axes, dtype_of(x)) if axes else x, [label for label in labels if label in needed]
 
 
-def _contract(a: Any, of_a: list[str], b: Any, of_b: list[str], needed: set[str]) -> tuple[Any, list[str]]:
+def _contract(a: Numeric, of_a: list[str], b: Numeric, of_b: list[str], needed: set[str]) -> tuple[Numeric, list[str]]:
     a, of_a = _sum_out(a, of_a, needed | set(of_b))
     b, of_b = _sum_out(b, of_b, needed | set(of_a))
     sizes: dict[str, int] = {}
@@ -179,7 +182,7 @@ def _contract(a: Any, of_a: list[str], b: Any, of_b: list[str], needed: set[str]
     summed = [label for label in of_a if label not in needed]
     rows, columns = [label for label in of_a if label not in of_b], [label for label in of_b if label not in of_a]
 
-    def as_matrices(x: Any, labels: list[str], *groups: list[str]) -> Any:
+    def as_matrices(x: Numeric, labels: list[str], *groups: list[str]) -> Numeric:
         order = functools.reduce(list.__add__, groups)
         x = broadcast_to(transpose(x, list(map(labels.index, order))), [sizes[label] for label in order])
         return reshape(x, [math.prod(sizes[label] for label in group) for group in groups])

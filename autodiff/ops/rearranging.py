@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from autodiff.engine.compositions import composition, unchanged
 from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand, nodes_in
+from autodiff.engine.primitive import Function
 from autodiff.engine.reading import concrete
+from autodiff.engine.types import ArrayLike, Axis, Ints, Numeric, Operation, operation
 from autodiff.errors import UnsupportedError
 from autodiff.ops.casting import astype
 from autodiff.ops.choosing import select
@@ -20,10 +23,10 @@ from autodiff.ops.joining import concatenate
 from autodiff.ops.shapes import numbered, ravel, reshape
 
 
-def _rearrangement(function: Any) -> Any:
+def _rearrangement(function: Function) -> Operation[ArrayLike, ..., Numeric]:
     """NumPy rearranges the entries' numbers, and those say which entries to take."""
 
-    def rearranged(a: Any, *args: Any, **kwargs: Any) -> Any:
+    def rearranged(a: ArrayLike, *args: Any, **kwargs: Any) -> Numeric:
         a, use = as_operand(a), f"A count or offset of {function.__name__}"
         args = tuple(concrete(arg, use) for arg in args)
         kwargs = {name: concrete(arg, use) for name, arg in kwargs.items()}
@@ -33,12 +36,12 @@ def _rearrangement(function: Any) -> Any:
     return composition(rearranged)
 
 
-tile, repeat, rot90 = map(_rearrangement, (np.tile, np.repeat, np.rot90))
-diagonal, delete, _pad_with_copies = map(_rearrangement, (np.diagonal, np.delete, np.pad))
+tile, repeat, rot90 = _rearrangement(np.tile), _rearrangement(np.repeat), _rearrangement(np.rot90)
+diagonal, delete, _pad_with_copies = _rearrangement(np.diagonal), _rearrangement(np.delete), _rearrangement(np.pad)
 
 
 @composition
-def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+def roll(a: ArrayLike, shift: ArrayLike, axis: Axis = None) -> Numeric:
     a = as_operand(a)
     if axis is None:
         return reshape(roll(ravel(a), shift, 0), shape_of(a))
@@ -50,23 +53,31 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 
 @composition
-def flip(m: Any, axis: Any = None) -> Any:
+def flip(m: ArrayLike, axis: Axis = None) -> Numeric:
     m = as_operand(m)
     every = range(len(shape_of(m)))
     axes = every if axis is None else normalize_axis_tuple(axis, len(every))
     return sliced(m, key=tuple(slice(None, None, -1 if i in axes else None) for i in every))
 
 
-def fliplr(m: Any) -> Any:
+@operation
+def fliplr(m: ArrayLike) -> Numeric:
     return flip(m, 1)
 
 
-def flipud(m: Any) -> Any:
+@operation
+def flipud(m: ArrayLike) -> Numeric:
     return flip(m, 0)
 
 
 @composition
-def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
+def pad(
+    array: ArrayLike,
+    pad_width: Ints | Sequence[Sequence[int]] | np.ndarray,
+    mode: str = "constant",
+    *,
+    constant_values: ArrayLike = 0,
+) -> Numeric:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return _pad_with_copies(array, pad_width, mode)
     if mode != "constant":
@@ -77,19 +88,19 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
     (corner,) = np.argwhere(np.pad(np.ones((1,) * inside.ndim, bool), pad_width))
     key = tuple(slice(before, before + size) for before, size in zip(corner.tolist(), shape_of(array)))
     padded = unsliced(array, key=key, shape=inside.shape)
-    if not nodes_in(constant_values) and not np.any(constant_values):
+    if not nodes_in(constant_values) and not np.any(constant_values):  # type: ignore[arg-type]
         return padded
     values = as_operand(constant_values)
     border = np.pad(np.zeros(shape_of(array), int), pad_width, constant_values=numbered(values))
     return select(inside, padded, astype(take_rows(ravel(values), border), dtype_of(array), copy=False))
 
 
-def _keep(entries: Any, m: Any) -> Any:
+def _keep(entries: ArrayLike, m: ArrayLike) -> Numeric:
     return select(entries, m, dtype_of(m).type(0))
 
 
 @composition
-def diag(v: Any, k: int = 0) -> Any:
+def diag(v: ArrayLike, k: int = 0) -> Numeric:
     v = as_operand(v)
     if len(shape_of(v)) != 1:
         return take_rows(ravel(v), np.diag(numbered(v), k))
@@ -97,12 +108,12 @@ def diag(v: Any, k: int = 0) -> Any:
 
 
 @composition
-def tril(m: Any, k: int = 0) -> Any:
+def tril(m: ArrayLike, k: int = 0) -> Numeric:
     m = as_operand(m)
     return _keep(np.tril(np.ones(shape_of(m)[-2:], bool), k), m)
 
 
 @composition
-def triu(m: Any, k: int = 0) -> Any:
+def triu(m: ArrayLike, k: int = 0) -> Numeric:
     m = as_operand(m)
     return _keep(np.triu(np.ones(shape_of(m)[-2:], bool), k), m)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import math
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -13,6 +12,7 @@ from autodiff.engine.compositions import composition, unchanged
 from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Primitive, Rule, declare
+from autodiff.engine.types import ArrayLike, Axis, DType, Numeric, Shape, operation
 from autodiff.errors import UnsupportedError
 from autodiff.ops.arithmetic import divide, log
 from autodiff.ops.casting import as_floats, astype, stop_gradient
@@ -22,7 +22,7 @@ from autodiff.ops.indexing import along, sliced, take_along_axis
 from autodiff.ops.joining import concatenate
 from autodiff.ops.rearranging import flip
 from autodiff.ops.routines import stable_order
-from autodiff.ops.shapes import Shape, as_result, broadcast, broadcast_to, moveaxis, ravel, reshape, reshaped
+from autodiff.ops.shapes import as_result, broadcast, broadcast_to, moveaxis, ravel, reshape, reshaped
 from autodiff.ops.transcendental import exp
 
 
@@ -30,7 +30,7 @@ def reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
     return tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
 
 
-def spread(reduced: Any, x: Any, axis: Shape, keepdims: bool) -> Any:
+def spread(reduced: Numeric, x: Numeric, axis: Shape, keepdims: bool) -> Numeric:
     """A reduction's result, repeated along the axes of `x` that it collapsed."""
     if not keepdims and axis[-1] >= len(axis):
         reduced = reshaped(reduced, shape=reduced_shape(x.shape, axis, True))
@@ -38,7 +38,7 @@ def spread(reduced: Any, x: Any, axis: Shape, keepdims: bool) -> Any:
 
 
 def _share_among_ties(loses_to: Primitive) -> Rule:
-    def rule(g: Any, out: Any, x: Any, axis: Shape, keepdims: bool) -> Any:
+    def rule(g: Numeric, out: Numeric, x: Numeric, axis: Shape, keepdims: bool) -> Numeric:
         loses = loses_to(x, spread(out, x, axis, keepdims))
         ties = astype(total(~loses, axis=axis, keepdims=keepdims), x.dtype)
         # Nothing loses to a nan, and then no entry has a slope.
@@ -65,7 +65,7 @@ place_of_least = declare("argmin", lambda x: np.argmin(x, -1), kind="matrix")
 sorting_order = declare("argsort", stable_order, kind="matrix")
 
 
-def axes_of(a: Any, axis: Any) -> Shape:
+def axes_of(a: ArrayLike, axis: Axis) -> Shape:
     ndim = len(shape_of(a))
     if not ndim and axis in (0, -1):  # NumPy lets a scalar pass for one entry
         return ()
@@ -74,79 +74,82 @@ def axes_of(a: Any, axis: Any) -> Shape:
     return tuple(range(ndim) if axis is None else sorted(normalize_axis_tuple(axis, ndim)))
 
 
-def _reduce(primitive: Primitive, a: Any, axis: Any, keepdims: bool) -> Any:
+def _reduce(primitive: Primitive, a: Numeric, axis: Axis, keepdims: bool) -> Numeric:
     axes = axes_of(a, axis)
     return primitive(a, axis=axes, keepdims=bool(keepdims)) if axes else unchanged(as_result(a, shape_of(a)))
 
 
-def _typed(a: Any, dtype: Any) -> Any:
+def _typed(a: ArrayLike, dtype: DType) -> Numeric:
     return as_operand(a) if dtype is None else astype(a, dtype, copy=False)
 
 
-def widened(a: Any, dtype: Any) -> Any:
+def widened(a: ArrayLike, dtype: DType) -> Numeric:
     """`a` in the type that NumPy adds up and multiplies in: truth values and short integers become long ones."""
     a = _typed(a, dtype)
     kind = dtype_of(a).kind
     return a if dtype is not None or kind == "f" else astype(a, np.uint if kind == "u" else int, copy=False)
 
 
-def count_along(a: Any, axis: Any) -> int:
+def count_along(a: ArrayLike, axis: Axis) -> int:
     shape = shape_of(a)
     return math.prod(shape if axis is None else (shape[i] for i in axes_of(a, axis)))
 
 
-def gathered(a: Any, axes: Shape, keepdims: bool) -> Any:
+def gathered(a: ArrayLike, axes: Shape, keepdims: bool) -> Numeric:
     """`a` with `axes` merged into a first axis, followed by the shape that reducing them gives."""
     return reshape(
         moveaxis(a, axes, range(len(axes))), (count_along(a, axes), *reduced_shape(shape_of(a), axes, keepdims))
     )
 
 
-def sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+@operation
+def sum(a: ArrayLike, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Numeric:
     a = _typed(a, dtype)
     result = _reduce(total, a if axes_of(a, axis) else widened(a, dtype), axis, keepdims)
     return result if dtype is None else _typed(result, dtype)
 
 
-def max(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+@operation
+def max(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     return _reduce(greatest, as_operand(a), axis, keepdims)
 
 
-def min(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+@operation
+def min(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     return _reduce(least, as_operand(a), axis, keepdims)
 
 
 @composition
-def ptp(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def ptp(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     return max(a, axis, keepdims=keepdims) - min(a, axis, keepdims=keepdims)
 
 
 @composition
-def any(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def any(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     return sum(truth(a), axis, keepdims=keepdims) > 0
 
 
 @composition
-def all(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def all(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     return sum(truth(a) == 0, axis, keepdims=keepdims) == 0
 
 
 @composition
-def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def count_nonzero(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     return sum(truth(a), axis, int, keepdims=keepdims)
 
 
 @composition
-def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def mean(a: ArrayLike, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Numeric:
     a = as_floats(a) if dtype is None else _typed(a, dtype)
     if dtype_of(a).char == "e":  # the sum and the count would overflow float16
         return astype(mean(a, axis, np.float32, keepdims=keepdims), np.float16)
     if dtype_of(a).kind != "f":
-        return astype(divide(sum(a, axis, dtype, keepdims=keepdims), float(count_along(a, axis))), dtype)
+        return astype(divide(sum(a, axis, dtype, keepdims=keepdims), float(count_along(a, axis))), dtype_of(a))
     return _reduce(total, a, axis, keepdims) / count_along(a, axis)
 
 
-def for_spread(a: Any, dtype: Any) -> Any:
+def for_spread(a: ArrayLike, dtype: DType) -> Numeric:
     """`a` in the floats that its variance is computed in."""
     if dtype is not None and np.dtype(dtype).kind != "f":
         raise UnsupportedError(f"var and std take no dtype={np.dtype(dtype)} here. Convert the result with .astype.")
@@ -154,14 +157,14 @@ def for_spread(a: Any, dtype: Any) -> Any:
 
 
 @composition
-def var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+def var(a: ArrayLike, axis: Axis = None, dtype: DType = None, *, ddof: float = 0, keepdims: bool = False) -> Numeric:
     a = for_spread(a, dtype)
     deviations = a - mean(a, axis, keepdims=True)
     return sum(deviations**2, axis, keepdims=keepdims) / builtins.max(count_along(a, axis) - ddof, 0)
 
 
 @composition
-def logsumexp(x: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def logsumexp(x: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     """log(sum(exp(x))), without overflow.
 
     >>> float(ad.logsumexp([1000.0, -np.inf]))
@@ -176,18 +179,20 @@ def logsumexp(x: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return result + reshape(peak, shape_of(result))
 
 
-def axis_last(a: Any, axis: int | None) -> Any:
+def axis_last(a: ArrayLike, axis: int | None) -> Numeric:
     a = as_operand(a)
     return ravel(a) if axis is None or not axes_of(a, axis) else moveaxis(a, axis, -1)
 
 
 @composition
-def cumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
+def cumsum(a: ArrayLike, axis: int | None = None, dtype: DType = None) -> Numeric:
     return _typed(moveaxis(running_total(axis_last(_typed(a, dtype), axis)), -1, axis or 0), dtype)
 
 
 @composition
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def diff(
+    a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None
+) -> Numeric:
     a = as_operand(a)
     (axis,) = axes_of(a, axis)
     if n < 0:
@@ -202,26 +207,26 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     return unchanged(a)
 
 
-def _place(primitive: Primitive, a: Any, axis: int | None, keepdims: bool) -> Any:
+def _place(primitive: Primitive, a: ArrayLike, axis: int | None, keepdims: bool) -> Numeric:
     a = as_operand(a)
     return as_result(primitive(axis_last(a, axis)), reduced_shape(shape_of(a), axes_of(a, axis), keepdims))
 
 
 @composition
-def argmax(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def argmax(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> Numeric:
     return _place(place_of_greatest, a, axis, keepdims)
 
 
 @composition
-def argmin(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def argmin(a: ArrayLike, axis: int | None = None, *, keepdims: bool = False) -> Numeric:
     return _place(place_of_least, a, axis, keepdims)
 
 
 @composition
-def argsort(a: Any, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Any:
+def argsort(a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Numeric:
     return moveaxis(sorting_order(axis_last(a, axis)), -1, axis or 0)
 
 
 @composition
-def sort(a: Any, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Any:
+def sort(a: ArrayLike, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Numeric:
     return take_along_axis(a, argsort(a, axis), axis)

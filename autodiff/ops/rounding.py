@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from autodiff.engine.compositions import composition
 from autodiff.engine.node import dtype_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import elementwise
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.ops.arithmetic import divide, multiply, negative, operator_of
 from autodiff.ops.casting import as_floats, as_from_a_ufunc, astype, counted, in_one_type, positive
 from autodiff.ops.choosing import select
@@ -28,7 +28,7 @@ LENGTHS.update((absolute, fabs))
 
 
 @composition
-def round(a: Any, decimals: int = 0) -> Any:
+def round(a: ArrayLike, decimals: int = 0) -> Numeric:
     a, scale = as_operand(a), 10.0 ** min(abs(decimals), 308)
     if dtype_of(a).kind in "iu":
         return positive(a) if decimals >= 0 else astype(round(as_floats(a), decimals), dtype_of(a))
@@ -38,7 +38,7 @@ def round(a: Any, decimals: int = 0) -> Any:
 
 
 @composition
-def fmod(x: Any, y: Any) -> Any:
+def fmod(x: ArrayLike, y: ArrayLike) -> Numeric:
     x, y = map(counted, in_one_type(x, y))
     if dtype_of(x).kind != "f":  # the lowest integer has no negative
         rest = remainder(x, y)

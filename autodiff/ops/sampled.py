@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autodiff.engine.compositions import composition
 from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
 from autodiff.ops.casting import as_floats, fresh, in_one_type
@@ -21,17 +22,17 @@ from autodiff.ops.shapes import atleast_1d, broadcast_arrays, reshape
 
 
 @composition
-def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
+def linspace(start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True) -> Numeric:
     start, stop = map(as_floats, in_one_type(start, stop))
     if operator.index(num) < 0:
         raise ValueError(f"linspace got num={num}. Pass the number of points, 0 or more.")
     steps = max(num - bool(endpoint), 1)
     step = (stop - start) / steps
     counts = np.arange(num, dtype=dtype_of(step)).reshape(num, *[1] * len(shape_of(step)))
-    return select(counts == steps, stop, counts * step + start)
+    return select(counts == steps, stop, counts * step + start)  # type: ignore[no-any-return]
 
 
-def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> tuple[Any, ...]:
+def meshgrid(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> tuple[Numeric, ...]:
     arrays = [as_operand(x) for x in xi]
     layouts = np.meshgrid(*(np.empty(shape_of(x), bool) for x in arrays), sparse=True, indexing=indexing)  # type: ignore[call-overload]
     grids = tuple(reshape(x, layout.shape) for x, layout in zip(arrays, layouts))
@@ -39,16 +40,16 @@ def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> tuple[Any,
 
 
 @composition
-def polyval(p: Any, x: Any) -> Any:
+def polyval(p: ArrayLike, x: ArrayLike) -> Numeric:
     x = as_operand(x)
-    total = np.zeros(shape_of(x), dtype_of(x))
+    total: Numeric = np.zeros(shape_of(x), dtype_of(x))  # type: ignore[assignment]
     for coefficient in as_operand(p):
         total = total * x + coefficient
     return total
 
 
 @composition
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1) -> Numeric:
     y = as_operand(y)
     (i,) = reductions.axes_of(y, axis)
     if x is not None:
@@ -58,7 +59,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
 
 
 @composition
-def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Numeric:
     kernel, signal = sorted(in_one_type(*atleast_1d(v, a)), key=len)
     if signal.ndim != 1 or kernel.ndim != 1 or not len(kernel):
         raise ShapeError(f"convolve got shapes {signal.shape} and {kernel.shape}. Pass two vectors that are not empty.")
@@ -68,7 +69,7 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Any:
         raise ValueError(f"convolve has no mode {mode!r}. Use 'full', 'same' or 'valid'.")
     (before, after), inside, backwards = margins[mode], len(signal) - size + 1, flip(kernel)
 
-    def overhanging(starts: Any) -> Any:
+    def overhanging(starts: NDArray[np.intp]) -> Numeric:
         """Past the ends there are no products at all: zeros there would make nan of an infinite tap."""
         places = starts[:, None] + np.arange(size)
         exists, zero = (places >= 0) & (places < len(signal)), kernel.dtype.type(0)

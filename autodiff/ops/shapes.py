@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -14,12 +14,11 @@ from autodiff.engine.compositions import composition, unchanged
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.operands import as_operand
-from autodiff.engine.primitive import Primitive, declare
+from autodiff.engine.primitive import Function, Primitive, declare
+from autodiff.engine.types import ArrayLike, DType, Ints, Numeric, Operation, Shape, operation
 from autodiff.engine.variables import leaf, variable
 from autodiff.errors import ShapeError, UnsupportedError, broadcast_error
 from autodiff.ops.casting import astype, fresh
-
-Shape = tuple[int, ...]
 
 
 def _broadcast(x: Any, shape: Shape) -> Any:
@@ -58,22 +57,22 @@ broadcast: Primitive = declare(
 )
 
 
-def with_rank(batch: Any, rank: int) -> Any:
+def with_rank(batch: Numeric, rank: int) -> Numeric:
     """Add axes after the batch axis, so that the examples broadcast as they did alone."""
     size, *shape = batch.shape
     return batch if len(shape) == rank else reshape(batch, (size, *[1] * (rank - len(shape)), *shape))
 
 
-def for_each(batch: Any, size: int) -> Any:
+def for_each(batch: Numeric, size: int) -> Numeric:
     """A batch of `size` examples, from one that all share if need be."""
     return batch if batch.shape[0] == size else broadcast(batch, shape=(size, *batch.shape[1:]))
 
 
-def as_shape(shape: Any) -> Shape:
+def as_shape(shape: Ints) -> Shape:
     return tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
 
 
-def stand_in(x: Any) -> Any:
+def stand_in(x: ArrayLike) -> NDArray[np.bool]:
     """An array of the shape of `x` that takes no memory, for NumPy to check arguments and work out shapes on."""
     return np.broadcast_to(False, shape_of(x))
 
@@ -83,7 +82,8 @@ def numbered(a: object) -> NDArray[np.intp]:
     return np.arange(math.prod(shape_of(a))).reshape(shape_of(a))
 
 
-def reshape(a: Any, shape: Any, order: str = "C") -> Any:
+@operation
+def reshape(a: ArrayLike, shape: Ints, order: str = "C") -> Numeric:
     a, shape = as_operand(a), as_shape(shape)
     if order == "F":
         return transpose(reshape(transpose(a), shape[::-1]))
@@ -100,13 +100,14 @@ def reshape(a: Any, shape: Any, order: str = "C") -> Any:
     return unchanged(a) if new == old else reshaped(a, shape=new)
 
 
-def as_result(a: Any, shape: Any) -> Any:
+def as_result(a: ArrayLike, shape: Shape) -> Numeric:
     """`reshape`, for a function that NumPy lets give a scalar. `isinstance` and `np.isscalar` can tell."""
     is_array = type(a.value if isinstance(a, Node) else a) is np.ndarray
     return reshaped(a, shape=_Scalar()) if is_array and not len(shape) else reshape(a, shape)
 
 
-def transpose(a: Any, axes: Any = None) -> Any:
+@operation
+def transpose(a: ArrayLike, axes: Ints | None = None) -> Numeric:
     a = as_operand(a)
     same = tuple(range(len(shape_of(a))))
     axes = same[::-1] if axes is None else normalize_axis_tuple(axes, len(same))
@@ -115,7 +116,8 @@ def transpose(a: Any, axes: Any = None) -> Any:
     return unchanged(a) if axes == same else transposed(a, axes=axes)
 
 
-def broadcast_to(array: Any, shape: Any) -> Any:
+@operation
+def broadcast_to(array: ArrayLike, shape: Ints) -> Numeric:
     array, shape = as_operand(array), as_shape(shape)
     old = shape_of(array)
     if len(old) > len(shape) or any(n not in (1, m) for n, m in zip(old[::-1], shape[::-1])):
@@ -123,7 +125,7 @@ def broadcast_to(array: Any, shape: Any) -> Any:
     return unchanged(array) if old == shape else broadcast(array, shape=shape)
 
 
-def broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
+def broadcast_arrays(*arrays: ArrayLike) -> tuple[Numeric, ...]:
     arrays = tuple(map(as_operand, arrays))
     try:
         shape = np.broadcast_shapes(*map(shape_of, arrays))
@@ -132,14 +134,15 @@ def broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
     return tuple(broadcast_to(array, shape) for array in arrays)
 
 
-def ravel(a: Any, order: str = "C") -> Any:
+@operation
+def ravel(a: ArrayLike, order: str = "C") -> Numeric:
     return reshape(a, -1, order)
 
 
-def _reshaping(function: Any) -> Any:
+def _reshaping(function: Function) -> Operation[ArrayLike, ..., Numeric]:
     """A NumPy function that changes nothing but the shape."""
 
-    def reshaping(a: Any, *args: Any, **kwargs: Any) -> Any:
+    def reshaping(a: ArrayLike, *args: Any, **kwargs: Any) -> Numeric:
         a = as_operand(a)
         return reshape(a, function(stand_in(a), *args, **kwargs).shape)
 
@@ -147,13 +150,20 @@ def _reshaping(function: Any) -> Any:
     return composition(reshaping)
 
 
-squeeze, expand_dims = map(_reshaping, (np.squeeze, np.expand_dims))
+squeeze, expand_dims = _reshaping(np.squeeze), _reshaping(np.expand_dims)
 
 
-def _at_least(function: Any) -> Any:
+class _AtLeast(Protocol):
+    @overload
+    def __call__(self, array: ArrayLike, /) -> Numeric: ...
+    @overload
+    def __call__(self, *arrays: ArrayLike) -> tuple[Numeric, ...]: ...
+
+
+def _at_least(function: Function) -> _AtLeast:
     of_one = _reshaping(function)
 
-    def of_each(*arrays: Any) -> Any:
+    def of_each(*arrays: ArrayLike) -> Any:
         return of_one(*arrays) if len(arrays) == 1 else tuple(map(of_one, arrays))
 
     of_each.__name__ = function.__name__
@@ -163,7 +173,8 @@ def _at_least(function: Any) -> Any:
 atleast_1d, atleast_2d, atleast_3d = map(_at_least, (np.atleast_1d, np.atleast_2d, np.atleast_3d))
 
 
-def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+@operation
+def swapaxes(a: ArrayLike, axis1: int, axis2: int) -> Numeric:
     a = as_operand(a)
     axes = list(range(len(shape_of(a))))
     first, second = normalize_axis_index(axis1, len(axes)), normalize_axis_index(axis2, len(axes))
@@ -171,22 +182,26 @@ def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
     return transpose(a, axes)
 
 
-def matrix_transpose(x: Any) -> Any:
+@operation
+def matrix_transpose(x: ArrayLike) -> Numeric:
     return swapaxes(x, -1, -2)
 
 
-def moveaxis(a: Any, source: Any, destination: Any) -> Any:
+@operation
+def moveaxis(a: ArrayLike, source: Ints, destination: Ints) -> Numeric:
     a = as_operand(a)
     # Each axis of the probe is as long as its number, so NumPy's result spells out the new order.
     return transpose(a, np.moveaxis(np.empty(range(len(shape_of(a)))), source, destination).shape)
 
 
-def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+@operation
+def rollaxis(a: ArrayLike, axis: int, start: int = 0) -> Numeric:
     a = as_operand(a)
     return transpose(a, np.rollaxis(np.empty(range(len(shape_of(a)))), axis, start).shape)
 
 
-def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+@operation
+def full_like(a: ArrayLike, fill_value: ArrayLike, dtype: DType = None, *, shape: Ints | None = None) -> Numeric:
     a, fill_value = as_operand(a), as_operand(fill_value)
     dtype, shape = dtype_of(a) if dtype is None else dtype, shape_of(a) if shape is None else shape
     if isinstance(fill_value, Node):
@@ -195,19 +210,22 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) 
     return to_fill(array) if isinstance(a, Node.tensor_class) else array
 
 
-def to_fill(array: NDArray[Any]) -> Any:
+def to_fill(array: np.ndarray) -> Any:
     """A new array as a `Tensor`, if nodes that are written into it could lose something."""
     return variable(leaf(array)) if array.dtype.kind == "f" or current_mode().traces else array
 
 
-def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+@operation
+def zeros_like(a: ArrayLike, dtype: DType = None, *, shape: Ints | None = None) -> Numeric:
     return full_like(a, 0, dtype, shape=shape)
 
 
-def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+@operation
+def ones_like(a: ArrayLike, dtype: DType = None, *, shape: Ints | None = None) -> Numeric:
     return full_like(a, 1, dtype, shape=shape)
 
 
-def copy(a: Any) -> Any:
+@operation
+def copy(a: ArrayLike) -> Numeric:
     a = as_operand(a)
     return fresh(a) if shape_of(a) or isinstance(a, Node.value_class) else broadcast(a, shape=())  # never a scalar

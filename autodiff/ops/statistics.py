@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autodiff.engine.compositions import composition
 from autodiff.engine.node import dtype_of, shape_of
 from autodiff.engine.operands import as_operand
+from autodiff.engine.types import ArrayLike, Axis, Numeric
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
 from autodiff.ops.casting import as_floats, astype, in_one_type
@@ -19,7 +18,7 @@ from autodiff.ops.shapes import as_result, moveaxis, reshape, squeeze
 
 
 @composition
-def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
+def average(a: ArrayLike, axis: Axis = None, weights: ArrayLike | None = None, *, keepdims: bool = False) -> Numeric:
     if weights is None:
         return reductions.mean(a, axis, keepdims=keepdims)
     a, weights = in_one_type(as_floats(a), weights)
@@ -36,7 +35,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
 
 
 @composition
-def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def median(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     a = as_floats(a)
     ranked = reductions.sort(reductions.gathered(a, reductions.axes_of(a, axis), keepdims), 0)
     middle = reductions.mean(ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], 0)
@@ -46,7 +45,9 @@ def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 
 @composition
-def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> Any:
+def cov(
+    m: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None
+) -> Numeric:
     tables = [as_operand(x) for x in (m, y) if x is not None]
     if any(len(shape_of(x)) > 2 for x in tables):
         raise ShapeError("cov got an array with more than two axes. Pass one variable per row.")
@@ -57,13 +58,13 @@ def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: in
 
 
 @composition
-def nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def nansum(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     a = as_operand(a)
     return reductions.sum(select(isnan(a), 0, a) if dtype_of(a).kind == "f" else a, axis, keepdims=keepdims)
 
 
 @composition
-def nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def nanmean(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Numeric:
     a = as_floats(a)
     present = reductions.sum(logical_not(isnan(a)), axis, keepdims=keepdims)
     return nansum(a, axis, keepdims=keepdims) / astype(present, dtype_of(a))

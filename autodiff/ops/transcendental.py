@@ -10,6 +10,7 @@ import numpy as np
 from autodiff.engine.compositions import composition
 from autodiff.engine.node import dtype_of
 from autodiff.engine.primitive import Primitive, Rule, elementwise
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.ops.arithmetic import divide, multiply, power
 from autodiff.ops.casting import astype, counted, inexact
 from autodiff.ops.choosing import select
@@ -64,7 +65,7 @@ def _sigmoid(x: Any) -> Any:
     return 1 / (1 + np.exp(-1.0 * x))
 
 
-def _lead(a: Any, b: Any) -> Any:
+def _lead(a: Numeric, b: Numeric) -> Numeric:
     """a - b, where two equal infinities count as a tie."""
     return select(isinf(a) & (a == b), 0, a - b)
 
@@ -85,21 +86,21 @@ erfc.__doc__ = "The complementary error function, 1 - erf(x), for nodes and plai
 
 
 @composition
-def deg2rad(x: Any) -> Any:
+def deg2rad(x: ArrayLike) -> Numeric:
     return multiply(inexact(x), math.pi / 180)
 
 
 @composition
-def rad2deg(x: Any) -> Any:
+def rad2deg(x: ArrayLike) -> Numeric:
     return multiply(inexact(x), 180 / math.pi)
 
 
 @composition
-def square(x: Any) -> Any:
+def square(x: ArrayLike) -> Numeric:
     return power(counted(x), 2)
 
 
 @composition
-def reciprocal(x: Any) -> Any:
+def reciprocal(x: ArrayLike) -> Numeric:
     x = counted(x)
     return divide(1.0, x) if dtype_of(x).kind == "f" else astype(divide(1.0, x), dtype_of(x))

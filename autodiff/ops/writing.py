@@ -9,6 +9,7 @@ import numpy as np
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Primitive, declare
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.versions import written
 from autodiff.ops.casting import astype
 from autodiff.ops.choosing import piecewise, select
@@ -19,7 +20,7 @@ from autodiff.ops.reductions import sorting_order
 from autodiff.ops.shapes import broadcast_to, for_each, ravel, reshape, stand_in, with_rank
 
 
-def _put_in_each(size: int, x: Any, v: Any, key: tuple[Any, ...]) -> Any:
+def _put_in_each(size: int, x: Numeric, v: Numeric, key: tuple[Any, ...]) -> Numeric:
     key = (slice(None), *key)
     return put(for_each(x, size), with_rank(v, stand_in(x)[key].ndim - 1), key=key)
 
@@ -54,22 +55,22 @@ picked: Primitive = declare(
 WRITES = (put, scattered)
 
 
-def pick(x: Any, places: Any) -> Any:
+def pick(x: Numeric, places: Numeric | np.ndarray) -> Numeric:
     """`x.flat[places]`."""
     return take_rows(ravel(x), places) if _goes_by_rows(places) else picked(x, places)
 
 
-def put_at(x: Any, v: Any, places: Any) -> Any:
+def put_at(x: Numeric, v: ArrayLike, places: Numeric | np.ndarray) -> Numeric:
     """`x` after `x.flat[places] = v`, for a vector of places. Those that are nodes may repeat, and the last counts."""
     return _by_rows(x, v, places) if _goes_by_rows(places) else scattered(x, v, places)
 
 
-def _goes_by_rows(places: Any) -> bool:
+def _goes_by_rows(places: object) -> bool:
     """That is the one way in which compiled and batched code looks entries up."""
     return isinstance(places, Node) or bool(current_mode().traces)
 
 
-def _by_rows(x: Any, v: Any, places: Any) -> Any:
+def _by_rows(x: Numeric, v: ArrayLike, places: Numeric | np.ndarray) -> Numeric:
     order = sorting_order(places)
     ranked = take_rows(places, order)
     is_last = concatenate([ranked[:-1] != ranked[1:], np.ones(1, bool)])

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,12 +18,15 @@ from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
 from autodiff.engine.reading import is_differentiated
 from autodiff.engine.traces import Trace
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.errors import ShapeError, TraceError
 from autodiff.guards import traced_for_all
 from autodiff.ops.shapes import broadcast, for_each, reshaped, with_rank
 from autodiff.transforms.boundary import Boundary, outputs_of
 from autodiff.transforms.tracing import refuse_overlap, trace
+
+InAxes: TypeAlias = "int | Sequence[InAxes] | Mapping[Any, InAxes] | None"  # nested as the arguments are
 
 
 class Example:
@@ -128,14 +131,14 @@ def _apply(node: Any, operands: list[Any], has_batch: list[bool], size: int) -> 
     return ops.stack([primitive(*example, **params) for example in zip(*(for_each(x, size) for x in operands))])
 
 
-def _axes(in_axes: Any, argument: Any) -> list[Any]:
+def _axes(in_axes: InAxes, argument: object) -> list[Any]:
     """One axis, or None, for each leaf of `argument`."""
     axes, structure = tree.flatten(in_axes)
     parts = tree.flatten_like(argument, structure, "The arguments, which in_axes describes,")
     return [axis for axis, part in zip(axes, parts) for _ in tree.flatten(part)[0]]
 
 
-def vmap(f: Function, in_axes: Any = 0) -> Function:
+def vmap(f: Function, in_axes: InAxes = 0) -> Function:
     """`f` for a whole batch of examples. `in_axes` gives each argument's batch axis, or None if it has none.
 
     >>> ad.vmap(ad.grad(lambda x: x**3))(np.array([1.0, 2.0]))
@@ -143,7 +146,7 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
     """
 
     @functools.wraps(f, updated=())
-    def batched(*args: Any, **kwargs: Any) -> Any:
+    def batched(*args: object, **kwargs: object) -> Any:
         if isinstance(in_axes, dict) or (isinstance(in_axes, list | tuple) and len(in_axes) != len(args)):
             raise TypeError(
                 f"in_axes={in_axes} does not fit a call with {len(args)} positional arguments.\n"
@@ -176,7 +179,7 @@ def vmap(f: Function, in_axes: Any = 0) -> Function:
     return batched
 
 
-def _in_order_of(argument: Any, in_axes: Any) -> Any:
+def _in_order_of(argument: object, in_axes: InAxes) -> InAxes:
     """`in_axes` with each dict's keys in the order that the argument has them."""
     if isinstance(in_axes, dict) and isinstance(argument, dict) and set(in_axes) == set(argument):
         return {key: _in_order_of(part, in_axes[key]) for key, part in argument.items()}
@@ -185,7 +188,7 @@ def _in_order_of(argument: Any, in_axes: Any) -> Any:
     return in_axes
 
 
-def _batch_first(x: Any, axis: int) -> Any:
+def _batch_first(x: ArrayLike, axis: int) -> Numeric:
     x = as_operand(x)
     if not -len(shape_of(x)) <= axis < len(shape_of(x)):
         raise ShapeError(

@@ -20,7 +20,7 @@ from autodiff.engine.variables import leaf, node_of, variable
 from autodiff.engine.versions import as_array
 
 
-def outputs_of(result: Any) -> tuple[list[Any], tree.Structure]:
+def outputs_of(result: object) -> tuple[list[Any], tree.Structure]:
     parts, structure = tree.flatten(result)
     if any(part is None for part in parts):
         raise TypeError("The function returned None. Make it return the number or array to work on.")
@@ -44,17 +44,17 @@ def unshared(gradients: list[Any]) -> list[Any]:
 class Boundary:
     """Decides, for one call of a transform, whether its results need a graph."""
 
-    def __init__(self, arguments: Iterable[Any], outputs: list[Any], since: int) -> None:
+    def __init__(self, arguments: Iterable[object], outputs: list[Any], since: int) -> None:
         self.given_nodes = any(isinstance(argument, Node) for argument in arguments)
         self.has_outer_gradient = any(node.requires_grad for node in older_operands(outputs, since))
         self.uses_outer_nodes = self.given_nodes or self.has_outer_gradient
 
-    def needs_graph(self, *more: Any) -> bool:
+    def needs_graph(self, *more: object) -> bool:
         mode = current_mode()
         wanted = self.uses_outer_nodes or any(isinstance(x, Node) for x in more)
         return bool(mode.traces) or (wanted and not mode.no_grad)
 
-    def hand_back(self, results: Iterable[Any], *more: Any) -> list[Any]:
+    def hand_back(self, results: Iterable[Any], *more: object) -> list[Any]:
         """The results as the caller should get them; `more` are further arguments, such as seeds."""
         mode = current_mode()
         if not self.needs_graph(*more):
@@ -73,7 +73,7 @@ def as_node(x: Any) -> Any:
     return result if current_mode().since is None or not result.is_array else Node.standing_in(result)
 
 
-def peek(x: Any) -> Any:
+def peek(x: object) -> Any:
     """The numbers in `x` right now, uncopied and read-only. Under `jit` or `vmap`, a constant that stands for them.
 
     It refuses numbers that a transform at work is differentiating.

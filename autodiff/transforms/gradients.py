@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, Protocol, TypeVar, overload
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from autodiff.engine.operands import as_operand
 from autodiff.engine.ownership import value_of
 from autodiff.engine.passes import gradients_from
 from autodiff.engine.primitive import Function
+from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.errors import ShapeError
 from autodiff.ops.casting import as_floats
@@ -26,6 +27,20 @@ from autodiff.transforms.boundary import Boundary, outputs_of, unshared
 from autodiff.transforms.tracing import overlap, refuse_overlap, trace
 
 Argnums = int | Sequence[int]
+T = TypeVar("T")
+Scalar = Callable[
+    ..., ArrayLike
+]  # it gets nodes in place of the caller's numbers, so its parameters say nothing of those
+
+
+class Gradient(Protocol):
+    """A gradient comes in the form of the argument that it is taken by."""
+
+    def __call__(self, x: T, /, *args: object, **kwargs: object) -> T: ...
+
+
+class ValueAndGradient(Protocol):
+    def __call__(self, x: T, /, *args: object, **kwargs: object) -> tuple[Numeric, T]: ...
 
 
 class Recording:
@@ -34,7 +49,7 @@ class Recording:
     The nodes are fresh so that nested derivatives cannot mistake each other's variables for their own.
     """
 
-    def __init__(self, f: Function, primals: Any, everything: Any = None) -> None:
+    def __init__(self, f: Function, primals: object, everything: object = None) -> None:
         """`everything` has all the arguments of the user's function, if it has more than the `primals`."""
         arguments, self.input_structure = tree.flatten(primals)
         leaves = arguments if everything is None else tree.flatten(everything)[0]
@@ -107,7 +122,7 @@ def zeros_like(x: Any) -> Any:
     return np.zeros(value.shape, np.result_type(value, 1.0)) if hasattr(value, "shape") else 0.0
 
 
-def record_call(f: Function, argnums: Argnums, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
+def record_call(f: Function, argnums: Argnums, args: tuple[object, ...], kwargs: dict[str, object]) -> Recording:
     """Record `f(*args, **kwargs)` as a function of the arguments at `argnums`."""
     argnums = argnums if isinstance(argnums, Iterable) else operator.index(argnums)
     places = [argnums] if isinstance(argnums, int) else list(argnums)
@@ -127,14 +142,20 @@ def record_call(f: Function, argnums: Argnums, args: tuple[Any, ...], kwargs: di
     return Recording(of_chosen, chosen, (args, kwargs))
 
 
-def _of_scalar(f: Function, argnums: Argnums, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Recording, Any]:
+def _of_scalar(
+    f: Function, argnums: Argnums, args: tuple[object, ...], kwargs: dict[str, object]
+) -> tuple[Recording, Any]:
     recording = record_call(f, argnums, args, kwargs)
     if recording.output_structure is not None:
         raise ShapeError("grad needs a function that returns one scalar, not several results. Use ad.jacobian.")
     return recording, recording.gradients([as_seed(None, zeros_like(recording.outputs[0]))])
 
 
-def grad(f: Function, argnums: Argnums = 0) -> Function:
+@overload
+def grad(f: Scalar, argnums: Literal[0] = 0) -> Gradient: ...
+@overload
+def grad(f: Scalar, argnums: Argnums) -> Function: ...
+def grad(f: Scalar, argnums: Argnums = 0) -> Function:
     """The gradient of a scalar function, by the argument or arguments at `argnums`.
 
     >>> ad.grad(lambda x: x**3)(2.0), ad.grad(ad.grad(lambda x: x**3))(2.0)
@@ -142,13 +163,17 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     @functools.wraps(f, updated=())
-    def gradient(*args: Any, **kwargs: Any) -> Any:
+    def gradient(*args: object, **kwargs: object) -> Any:
         return _of_scalar(f, argnums, args, kwargs)[1]
 
     return gradient
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+@overload
+def value_and_grad(f: Scalar, argnums: Literal[0] = 0) -> ValueAndGradient: ...
+@overload
+def value_and_grad(f: Scalar, argnums: Argnums) -> Callable[..., tuple[Numeric, Any]]: ...
+def value_and_grad(f: Scalar, argnums: Argnums = 0) -> Function:
     """Like `grad`, with the function's value first.
 
     >>> ad.value_and_grad(lambda x: x**3)(2.0)
@@ -156,14 +181,14 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     @functools.wraps(f, updated=())
-    def value_and_gradient(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    def value_and_gradient(*args: object, **kwargs: object) -> tuple[Any, Any]:
         recording, gradient = _of_scalar(f, argnums, args, kwargs)
         return recording.results(), gradient
 
     return value_and_gradient
 
 
-def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
+def vjp(f: Function, *primals: object) -> tuple[Any, Callable[[object], tuple[Any, ...]]]:
     """`f(*primals)`, and the function that turns a seed of the output's shape into one gradient per primal.
 
     >>> out, pullback = ad.vjp(lambda x, y: x * y, 2.0, 5.0)
@@ -172,13 +197,13 @@ def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
     """
     recording = Recording(lambda inputs: f(*inputs), primals)
 
-    def pullback(seed: Any) -> Any:
+    def pullback(seed: object) -> Any:
         return recording.gradients(tree.flatten_like(seed, recording.output_structure, "The seeds"))
 
     return recording.results(), pullback
 
 
-def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+def jvp(f: Function, primals: Sequence[object], tangents: Sequence[object]) -> tuple[Any, Any]:
     """`f(*primals)`, and how fast it changes as the primals move along `tangents`.
 
     >>> ad.jvp(lambda x, y: x * y, (2.0, 5.0), (1.0, 0.0))
@@ -196,11 +221,11 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
     return recording.results(), tree.unflatten(recording.output_structure, boundary.hand_back(slopes, *directions))
 
 
-def hvp(f: Function, x: Any, v: Any) -> Any:
+def hvp(f: Scalar, x: T, v: object) -> T:
     """The Hessian of `f` at `x`, times `v`, without forming the Hessian.
 
     >>> ad.hvp(lambda x: np.sum(x**3), np.array([1.0, 2.0]), np.array([1.0, 1.0]))
     array([ 6., 12.])
     """
     recording = Recording(grad(f), x)
-    return recording.gradients(tree.flatten_like(v, recording.output_structure, "The vectors"))
+    return recording.gradients(tree.flatten_like(v, recording.output_structure, "The vectors"))  # type: ignore[no-any-return]

@@ -73,7 +73,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     @functools.wraps(f, updated=())
-    def jacobian_of_f(*args: Any, **kwargs: Any) -> Any:
+    def jacobian_of_f(*args: object, **kwargs: object) -> Any:
         recording = record_call(f, argnums, args, kwargs)
         boundary = recording.boundary
         if current_mode().anomalies is not None:  # the batched sweep is a replay, which `detect_anomaly` cannot follow

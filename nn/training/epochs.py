@@ -12,12 +12,12 @@ from nn.choices import amount
 from nn.losses import METRICS, sse
 from nn.mlp import MLP, Layer
 from nn.optimizers import SGD, Adam, Optimizer, Quantities
-from nn.protocols import Floats, Loss, Model, Rows, Variable
+from nn.protocols import Floats, Loss, Model, Rows
 from nn.training.batches import Batching
 from nn.training.schedules import Schedule, is_formula
 from nn.training.step import descend
 
-Outcome = tuple[list[Variable], Quantities]  # a batch's scores, and what it changes
+Outcome = tuple[list[ad.Numeric], Quantities]  # a batch's scores, and what it changes
 
 
 class Learner(NamedTuple):

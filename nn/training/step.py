@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 import autodiff as ad
 from nn.losses import loss_function
 from nn.optimizers import Adam, Optimizer, Quantities
-from nn.protocols import Loss, Model, Rows, Variable
+from nn.protocols import Loss, Model, Rows
 
 
 def optimizer_for(model: Model, optimizer: Optimizer | None) -> Optimizer:
@@ -27,8 +27,8 @@ def optimizer_for(model: Model, optimizer: Optimizer | None) -> Optimizer:
 
 
 def descend(
-    model: Model, loss: Loss, optimizer: Optimizer, x: Rows, y: Rows, seed: Rows | None, lr: Rows | None = None
-) -> tuple[ArrayLike, Variable, Quantities]:
+    model: Model, loss: Loss, optimizer: Optimizer, x: Rows, y: Rows, seed: ad.ArrayLike | None, lr: Rows | None = None
+) -> tuple[ArrayLike, ad.Numeric, Quantities]:
     """The output, the loss, and the new value of each node that the step changes."""
     forward: Callable[..., ArrayLike] = model  # only some take a seed
     output = forward(x) if seed is None else forward(x, seed)
@@ -68,7 +68,7 @@ def train_step(
     optimizer.state()
     first_seed = np.random.default_rng(seed).integers(2**62)
 
-    def step(x: Rows, y: Rows) -> tuple[Variable, Quantities]:
+    def step(x: Rows, y: Rows) -> tuple[ad.Numeric, Quantities]:
         dropout_seed = ad.astype(optimizer.count, int) * 2**20 + first_seed if getattr(model, "dropout", 0) else None
         return descend(model, function, optimizer, x, y, dropout_seed)[1:]
 

@@ -80,7 +80,7 @@ def forward(state: Pass, mark: str = "") -> Iterator[Equation]:
 
 
 def _normaliser(layer: list[Unit]) -> Term:
-    return named("Z", sum(ad.exp(unit.net) for unit in layer))
+    return named("Z", sum(ad.exp(unit.net) for unit in layer))  # type: ignore[arg-type]
 
 
 def _activation(unit: Unit, layer: list[Unit]) -> Term:

@@ -52,7 +52,7 @@ def _nested(structure: tree.Structure, results: Iterator[str]) -> str:
     return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
 
 
-def to_source(f: Function, *example_args: Any) -> str:
+def to_source(f: Function, *example_args: object) -> str:
     """A module that defines `f` in plain NumPy, for arguments shaped like the examples. It runs without this package.
 
     The source of `grad(f)` is backpropagation. Captured nodes are written out with their present numbers.
@@ -80,7 +80,7 @@ class _SpellingTracer(Tracer):
 
 
 class _Source:
-    def __init__(self, f: Function, example_args: tuple[Any, ...]) -> None:
+    def __init__(self, f: Function, example_args: tuple[object, ...]) -> None:
         self.tracer, self.identifier = _SpellingTracer(), Identifiers()
         examples, structure = tree.flatten(example_args)
         leaves = [x if type(x) in _SETTINGS else self.tracer.placeholder(value_of(as_operand(x))) for x in examples]
@@ -94,6 +94,7 @@ class _Source:
 
         self.title = self.identifier(function_name(f))
         self.parameters = [self.identifier(name) for name in parameter_names(f, len(example_args))]
+        assert structure
         paths = [path for name, child in zip(self.parameters, structure[2]) for path in _leaf_paths(name, child)]
         self.arguments = dict(zip(paths, leaves))
         self.names: dict[Op, str] = {self.tracer.ops[x]: path for path, x in zip(paths, leaves) if isinstance(x, Node)}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from autodiff.engine.graph import ordered
 from autodiff.engine.node import Node, next_serial
@@ -12,11 +13,14 @@ from autodiff.errors import LimitError, ShapeError
 from autodiff.explaining.symbolic import gradient_graphs, restaged
 from autodiff.explaining.view import View, nodes_asked_for
 
+if TYPE_CHECKING:
+    import sympy
+
 MOST_NODES = 5_000
 HIGHEST_ORDER = 100
 
 
-def formula(y: Node, wrt: Any = None, order: int = 1) -> Any:
+def formula(y: Node, wrt: Node | Iterable[Node] | None = None, order: int = 1) -> sympy.Expr:
     """The derivative of `y` by `wrt` as a SymPy expression in the names of the leaves; without `wrt`, `y` itself.
 
     A list `wrt=[a, b]` differentiates by `a`, then by `b`.
