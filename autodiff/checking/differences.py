@@ -10,6 +10,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+
+from autodiff.engine.types import Floats
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -23,24 +26,24 @@ NEGLIGIBLE = 1e-6  # of the function's own scale: this close to zero, a slope ne
 class Slopes(NamedTuple):
     """The one-sided slopes are `middle ± gap`, each give or take `error`. Where they agree, `gap` is 0."""
 
-    middle: Any
-    gap: Any
-    error: Any
+    middle: Floats
+    gap: Floats
+    error: Floats
 
-    def admit(self, claims: Any) -> Any:
+    def admit(self, claims: Floats) -> NDArray[np.bool]:
         return np.abs(claims - self.middle) <= self.gap + self.error
 
 
 class Verdicts(NamedTuple):
-    right: Any
-    wrong: Any
+    right: NDArray[np.bool]
+    wrong: NDArray[np.bool]
     slopes: Slopes
 
 
 class Ladder:
     """`ahead` and `behind` are f(x + h) - f(x) and f(x - h) - f(x); `rounding` is the least noise that f has."""
 
-    def __init__(self, steps: Any, ahead: Any, behind: Any, rounding: Any, complete: bool) -> None:
+    def __init__(self, steps: Floats, ahead: Floats, behind: Floats, rounding: Floats, complete: bool) -> None:
         self.at_edge = np.isfinite(ahead[-1]) != np.isfinite(behind[-1])
         # At the edge of the domain, the side that exists stands in for the other.
         ahead = np.where(self.at_edge & ~np.isfinite(ahead[-1]), -behind, ahead)
@@ -65,15 +68,15 @@ class Ladder:
         large = np.maximum(1000 * rounding, changes[self.choice + len(_EVEN), np.arange(len(least))] / 1000)
         self.jumps = changes[-1] > np.maximum(changes[-_NOISE_SAMPLES] / 2, large)
 
-    def _at(self, rung: Any) -> Slopes:
+    def _at(self, rung: NDArray[np.intp]) -> Slopes:
         return Slopes(*(part[rung, np.arange(len(rung))] for part in self.rungs))
 
-    def confirms(self, claims: Any, tolerance: Any) -> Any:
+    def confirms(self, claims: Floats, tolerance: Any) -> Any:
         """Whether each claim is right to within `tolerance`, so that finer steps are not needed."""
         middle, gap, error = self.best
         return (self.flat & (claims == 0)) | (np.abs(claims - middle) + gap + error <= tolerance)
 
-    def judge(self, claims: Any, slack: Any, size: Any) -> Verdicts:
+    def judge(self, claims: Floats, slack: Floats, size: Floats) -> Verdicts:
         """`slack` is the claims' own rounding, and `size` what an error in them is relative to."""
         # An estimate that is still moving at the last rung, as that of x**1.01 at 0 is, may move all the way to 0.
         drifts = (self.choice >= len(self.rungs.error) - 2) & (self.best.error > 1e-3 * np.abs(self.best.middle))
@@ -98,7 +101,7 @@ class Ladder:
             wrong &= np.isfinite(claims)
         return Verdicts(right, wrong, slopes)
 
-    def _witnesses(self, claims: Any, slack: Any) -> Any:
+    def _witnesses(self, claims: Floats, slack: Floats) -> Any:
         """The rungs that contradict the best one and side with the claim: a function can differ from scale to scale."""
         middle, gap, error = self.rungs
         contradicts = np.abs(middle - self.best.middle) + gap > error + self.best.gap + self.best.error
@@ -108,7 +111,7 @@ class Ladder:
         return contradicts & (finer | smooth) & Slopes(middle, gap, error + slack).admit(claims)
 
 
-def _rungs(steps: Any, ahead: Any, behind: Any, rounding: Any, one_sided: Any) -> Slopes:
+def _rungs(steps: Floats, ahead: Floats, behind: Floats, rounding: Floats, one_sided: Floats) -> Slopes:
     """What each rung says. Half the difference of the two sides' slopes is 0, except at a kink."""
     middle = _extrapolated((ahead - behind) / (2 * steps), np.where(one_sided, _EVEN / 2, _EVEN))
     gap = _extrapolated((ahead + behind) / (2 * steps), _EVEN - 1)
@@ -122,14 +125,14 @@ def _rungs(steps: Any, ahead: Any, behind: Any, rounding: Any, one_sided: Any) -
     return Slopes(middle[:-1], np.where(kinked, gap, 0), np.where(np.isnan(error), np.inf, error))
 
 
-def _extrapolated(estimates: Any, powers: Any) -> Any:
+def _extrapolated(estimates: Floats, powers: Any) -> Floats:
     """Richardson's extrapolation: each pass over neighbouring rungs cancels one power of the step."""
     for power in powers:
         estimates = estimates[1:] + (estimates[1:] - estimates[:-1]) / (2.0**power - 1)
     return estimates
 
 
-def root_sum_square(x: Any) -> Any:
+def root_sum_square(x: Floats) -> Any:
     """Along the last axis, without overflow, and leaving out what is not finite."""
     x = np.where(np.isfinite(x), np.abs(x), 0)
     peak = x.max(-1, keepdims=True, initial=5e-324)

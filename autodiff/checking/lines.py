@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autodiff.checking.differences import Ladder, root_sum_square
 from autodiff.checking.stairs import stair_height
 from autodiff.checking.subjects import Subject
+from autodiff.engine.types import Floats
 
 FINEST_MEANT = 1e-5  # narrower stairs, relative to the point, come from rounding
 _FIRST_STEP = 11 / 4  # few bits, so that x + h is exact; no power of two, so that it misses round numbers
@@ -21,13 +23,13 @@ def _steps(rungs: range) -> Any:
 class Line:
     """A step moves the `entries` of the point by that many times `direction`."""
 
-    def __init__(self, subject: Subject, entries: Any, direction: Any) -> None:
+    def __init__(self, subject: Subject, entries: NDArray[np.intp], direction: Floats) -> None:
         self.subject, self.entries, self.direction = subject, entries, direction
         self.moved = np.zeros(subject.y.size, bool)  # the outputs that some step has changed
-        self._changes: dict[float, Any] = {}
+        self._changes: dict[float, Floats] = {}
         self._largest_move = 0.0  # of any one output
 
-    def change(self, step: float) -> Any:
+    def change(self, step: float) -> Floats:
         """Of each seed's sum; nan outside the domain."""
         if step not in self._changes:
             subject, x = self.subject, self.subject.point.x.copy()

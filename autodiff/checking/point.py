@@ -17,6 +17,7 @@ from autodiff.engine.node import Node
 from autodiff.engine.operands import real_array
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
+from autodiff.engine.types import Floats
 from autodiff.engine.variables import VARIABLE, as_users, leaf
 from autodiff.errors import UnsupportedError
 
@@ -31,7 +32,7 @@ class Variable(NamedTuple):
     argument: int
     place: int | None  # among the leaves of the arguments; None for a parameter of a model
 
-    def part_of(self, vector: Any) -> Any:
+    def part_of(self, vector: Floats) -> Any:
         return vector[..., self.entries].reshape(vector.shape[:-1] + self.shape)
 
     def index_of(self, entry: int) -> tuple[int, ...]:
@@ -41,7 +42,9 @@ class Variable(NamedTuple):
 class Point:
     """Unless `argnums` chooses, integers count as constants, such as indices, wherever there are floats to check."""
 
-    def __init__(self, args: Sequence[Any], names: Sequence[str], argnums: int | Sequence[int] | None = None) -> None:
+    def __init__(
+        self, args: Sequence[object], names: Sequence[str], argnums: int | Sequence[int] | None = None
+    ) -> None:
         self.args, self.names = tuple(args), names
         self.leaves, self.structure = tree.flatten(self.args)
         chosen = range(len(args)) if argnums is None else _positions(argnums, len(args))
@@ -86,7 +89,7 @@ class Point:
         return next(variable for variable in self.variables if entry < variable.entries.stop)
 
     @contextmanager
-    def moved_to(self, x: Any, as_nodes: bool) -> Iterator[tuple[tuple[Any, ...], list[Any]]]:
+    def moved_to(self, x: Floats, as_nodes: bool) -> Iterator[tuple[tuple[Any, ...], list[Any]]]:
         """The arguments with the numbers in `x`, in its type, and each variable in them.
 
         Leaf nodes are varied in place and put back afterwards, because a function may reach them through its model.
@@ -132,21 +135,21 @@ def _refuse_foreign(name: str, kind: type) -> None:
         raise foreign_error(kind)
 
 
-def _set(node: Any, value: Any, writer: str | None, gradient: Any) -> None:
+def _set(node: Node, value: Any, writer: str | None, gradient: Any) -> None:
     node.value, node.gradient = value, gradient
     if node.writer != writer:
         node.writer = writer
 
 
-def _is_parameter(x: Any) -> bool:
+def _is_parameter(x: object) -> bool:
     return isinstance(x, Node) and x.primitive is None
 
 
-def is_model(x: Any) -> bool:
+def is_model(x: object) -> bool:
     return not isinstance(x, Node) and callable(getattr(x, "parameters", None))
 
 
-def _kind(x: Any) -> str:
+def _kind(x: object) -> str:
     """NumPy's letter for the type of numbers in `x`; "O" for anything that has no gradient."""
     if isinstance(x, Node):
         return x.dtype.kind if x.requires_grad else "O"
@@ -157,7 +160,7 @@ def _kind(x: Any) -> str:
     return "O" if np.asarray(x).dtype.kind in "US" else real_array(x).dtype.kind
 
 
-def _paths(name: str, part: Any) -> list[str]:
+def _paths(name: str, part: object) -> list[str]:
     if not isinstance(part, dict | list | tuple):
         return [name]
     children = part.items() if isinstance(part, dict) else enumerate(part)
@@ -178,7 +181,7 @@ def parameters_of(f: Function) -> list[inspect.Parameter] | None:
         return None
 
 
-def argument_names(f: Function, args: Sequence[Any]) -> list[str]:
+def argument_names(f: Function, args: Sequence[object]) -> list[str]:
     """What `f` calls its arguments; failing that x, or x0, x1 and so on."""
     named = [p.name for p in parameters_of(f) or () if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     for i in range(len(named), len(args)):

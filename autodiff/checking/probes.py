@@ -9,10 +9,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autodiff.checking.differences import DECISIVE, EPSILON, NEGLIGIBLE, Slopes, root_sum_square
 from autodiff.checking.lines import FINEST_MEANT, Line
 from autodiff.checking.subjects import Subject
+from autodiff.engine.types import Floats
 
 UNDECIDABLE, RIGHT, WRONG = range(3)
 
@@ -30,11 +32,11 @@ _NUDGES = 32
 class Probe(NamedTuple):
     """The measured slopes of each seed's sum, as `entries` move at the speeds in `direction`."""
 
-    entries: Any
-    direction: Any
-    claims: Any
+    entries: NDArray[np.intp]
+    direction: Floats
+    claims: Floats
     slopes: Slopes
-    wrong: Any  # for each seed
+    wrong: NDArray[np.bool]  # for each seed
     verdict: int
     is_flat: bool  # no step moved any output
 
@@ -81,14 +83,14 @@ class Survey:
     def faults(self) -> list[int]:
         return list(map(int, np.flatnonzero(self.verdicts == WRONG)))
 
-    def _samples(self, group: Any) -> Any:
+    def _samples(self, group: NDArray[np.intp]) -> Any:
         if len(group) <= 3 * _SAMPLES:
             return group
         x, claims = self.x[group], np.abs(self.subject.claims[-1, group])
         extremes = [x.argmin(), x.argmax(), claims.argmin(), claims.argmax()]
         return np.unique(group[[*extremes, *self._random.choice(len(group), _SAMPLES)]])
 
-    def _search(self, entries: Any) -> None:
+    def _search(self, entries: NDArray[np.intp]) -> None:
         """Settle `entries` with few probes, or find one of them that is wrong."""
         spare = _SPARE_SPLITS
         suspects: list[Any] = []
@@ -118,7 +120,7 @@ class Survey:
         self.verdicts[entry] = verdict = self.singles[entry].verdict
         return verdict
 
-    def _probe_block(self, entries: Any) -> tuple[int, Any]:
+    def _probe_block(self, entries: NDArray[np.intp]) -> tuple[int, Any]:
         """The verdict on the whole, and the entries whose share of it is too small to have shown an error."""
         subject, sizes, verdict = self.subject, np.abs(self.x[entries]), UNDECIDABLE
         seen = settled = np.zeros(len(entries), bool)
@@ -137,7 +139,7 @@ class Survey:
         self.verdicts[entries[settled]] = RIGHT
         return verdict, entries[~seen]
 
-    def _probe(self, entries: Any, direction: Any) -> Probe:
+    def _probe(self, entries: NDArray[np.intp], direction: Floats) -> Probe:
         subject, start = self.subject, self.x[entries]
         terms = subject.claims[:, entries] * direction
         claims, size = terms.sum(1), root_sum_square(terms)

@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.engine.types import Floats
+
 _HALVINGS = 16
 
 
-def stair_height(change: Callable[[float], Any], steps: Any, rounding: Any) -> Any:
+def stair_height(change: Callable[[float], Floats], steps: Floats, rounding: Floats) -> Any:
     """For each function, the height of stairs within reach of the halving `steps`; None if there are none."""
     ahead = _jump(change, steps, rounding)
     behind = None if ahead is None else _jump(change, -steps, rounding)
     return None if behind is None else np.fmax(ahead, behind)
 
 
-def _jump(change: Callable[[float], Any], steps: Any, rounding: Any) -> Any:
+def _jump(change: Callable[[float], Floats], steps: Floats, rounding: Floats) -> Any:
     changes = np.array([change(step) for step in steps]).reshape(len(steps), len(rounding))
     curves = changes[:-1] - 2 * changes[1:]
     bends = np.abs(curves[:-1] - 4 * curves[1:])  # on a smooth function a halving shrinks these by 8 or so

@@ -26,6 +26,7 @@ from autodiff.engine.operands import as_data, real_array
 from autodiff.engine.ownership import value_of
 from autodiff.engine.passes import gradients_from
 from autodiff.engine.primitive import Function
+from autodiff.engine.types import Floats
 from autodiff.engine.variables import node_of
 from autodiff.transforms.boundary import outputs_of
 from autodiff.transforms.gradients import zeros_like
@@ -58,15 +59,15 @@ class Subject:
                 "Seed its random numbers inside the function, and switch dropout off."
             )
 
-    def run(self, x: Any) -> list[Any]:
+    def run(self, x: Floats) -> list[Any]:
         raise NotImplementedError
 
-    def claims_at(self, x: Any) -> Any:
+    def claims_at(self, x: Floats) -> Floats:
         """The gradient of each seed's sum: one row per seed, one column per entry of `x`."""
         raise NotImplementedError
 
     @cached_property
-    def claims(self) -> Any:
+    def claims(self) -> Floats:
         return self.claims_at(self.point.x)
 
     @cached_property
@@ -91,7 +92,7 @@ class Subject:
                 f"Nothing was checked: the function raises {error!r} here.\nCheck at a point inside its domain."
             ) from error
 
-    def values(self, x: Any) -> Any:
+    def values(self, x: Floats) -> Floats:
         """All outputs as one vector, or nan if `x` is outside the function's domain."""
         try:
             y = vector(self.run(x))
@@ -132,7 +133,7 @@ class Recorded(Subject):
             seeds.append(_weights(random, size) / np.where(self.y == 0, 1, np.abs(self.y)).clip(1e-15, 1e15))
         self.seeds = np.where(self.finite, seeds, 0)
 
-    def run(self, x: Any) -> list[Any]:
+    def run(self, x: Floats) -> list[Any]:
         since = next_serial()
         with self.point.moved_to(x, as_nodes=True) as (args, inputs):
             self.inputs = inputs = [x.node for x in inputs]
@@ -145,7 +146,7 @@ class Recorded(Subject):
             # A parameter that is itself an output would lose its numbers when it is put back.
             return [node_of(identity(y) if isinstance(y, Node) and y.primitive is None else y) for y in outputs]
 
-    def claims_at(self, x: Any) -> Any:
+    def claims_at(self, x: Floats) -> Floats:
         outputs = self.run(x)
         if sum(map(np.size, outputs)) != self.y.size:
             return np.full((len(self.seeds), x.size), np.nan)
@@ -160,7 +161,7 @@ class Recorded(Subject):
         """Rounding a node moves a seed's sum by that much times the node's gradient."""
         rounded = [node for node in self.nodes if _rounds(node)]
 
-        def of_seed(seed: Any) -> Any:
+        def of_seed(seed: Floats) -> Any:
             found = {x: g for x, g in swept(self.outputs, seed, read=read).items() if g is not None}
             shares = [np.multiply(found.get(x, 0), x.seen[0], dtype=float) * _coarsest([x]) for x in rounded]
             return root_sum_square(vector(shares))
@@ -176,11 +177,11 @@ class Handwritten(Subject):
         super().__init__(f, point)
         self.seeds = self.finite[None].astype(float)
 
-    def run(self, x: Any) -> list[Any]:
+    def run(self, x: Floats) -> list[Any]:
         with self.point.moved_to(x, as_nodes=False) as (args, _):
             return [np.array(value_of(y)) for y in outputs_of(tree.map_leaves(_as_result, self.f(*args)))[0]]
 
-    def claims_at(self, x: Any) -> Any:
+    def claims_at(self, x: Floats) -> Floats:
         with self.point.moved_to(x, as_nodes=False) as (args, _):
             gradients = self._matched(self.grad(*args))
         self.epsilon = _coarsest([*gradients, *self.outputs])
@@ -259,7 +260,7 @@ def shape_advice(found: tuple[int, ...], wanted: tuple[int, ...]) -> str:
     return "Return each gradient in the shape of its argument."
 
 
-def swept(outputs: Sequence[Any], seed: Any, as_graph: bool = False, read: Function = settled) -> dict[Node, Any]:
+def swept(outputs: Sequence[Any], seed: Floats, as_graph: bool = False, read: Function = settled) -> dict[Node, Any]:
     """Every node's gradient under one seed. Outputs that the seed leaves out contribute nothing, not even a nan."""
     seeds: dict[Node, Any] = {}
     for output, part in zip(outputs, np.split(seed, np.cumsum([np.size(y) for y in outputs]))):
@@ -282,7 +283,7 @@ def _weights(random: np.random.Generator, size: int) -> Any:
     return random.uniform(0.5, 1, size) * np.resize([1, -1], size)
 
 
-def vector(parts: Sequence[Any]) -> Any:
+def vector(parts: Sequence[Any]) -> Floats:
     return np.concatenate([(), *(value_of(part) for part in parts)], axis=None, dtype=float)
 
 

@@ -16,6 +16,7 @@ from autodiff.checking.report import GradientError
 from autodiff.checking.subjects import Recorded, Subject, vector
 from autodiff.engine.kinds import settled
 from autodiff.engine.node import Node, dtype_of
+from autodiff.engine.types import Floats
 from autodiff.engine.variables import VARIABLE
 from autodiff.errors import own_refusals
 from autodiff.transforms.boundary import outputs_of
@@ -42,7 +43,7 @@ def check_plain_twin(subject: Recorded) -> None:
             raise _differs(f"{ours[worst]:.9g} on nodes and {theirs[worst]:.9g}", place)
 
 
-def _on_plain_numbers(subject: Recorded, x: Any) -> Any:
+def _on_plain_numbers(subject: Recorded, x: Floats) -> Any:
     """None if the function was written for nodes alone."""
     with subject.point.moved_to(x, as_nodes=True) as (args, _), own_refusals():
         plain = tree.map_leaves(

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import importlib.util
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -23,9 +22,9 @@ class Frame:
     all the updated inputs in `inputs`, even if Ctrl-C comes in between.
     """
 
-    inputs: list[Any]
-    items: list[list[Any]]
-    outputs: list[list[Any]]
+    inputs: list[np.ndarray]
+    items: list[list[np.ndarray]]
+    outputs: list[list[np.ndarray]]
     run: list[Callable[[], int]]
 
     def fail(self, stage: int) -> None:
@@ -49,13 +48,13 @@ def check_backend(backend: str, choices: Sequence[str] = BACKENDS) -> None:
         raise ValueError(f"There is no back end {backend!r}. Choose one of: {', '.join(choices)}.")
 
 
-def frame_for(program: Program, backend: str, borrowed: Sequence[Any] = ()) -> Frame:
+def frame_for(program: Program, backend: str, borrowed: Sequence[np.ndarray] = ()) -> Frame:
     constants = [np.asarray(op.value) for op in program.constants]
     return _compiled(program, backend)(constants, borrowed)
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled(program: Program, backend: str) -> Callable[[list[Any], Sequence[Any]], Frame]:
+def _compiled(program: Program, backend: str) -> Callable[[list[np.ndarray], Sequence[np.ndarray]], Frame]:
     if backend == "native" and importlib.util.find_spec("llvmlite"):
         from autodiff.compiler.native.executable import Executable
         from autodiff.compiler.native.llvm import TooMuchCode

@@ -38,7 +38,7 @@ class Entry:
         self.leaves: list[str] = []
         self.updated: list[Node] = []
 
-    def refer(self, x: Any) -> str:
+    def refer(self, x: object) -> str:
         name = f"k{len(self.scope)}"
         self.scope[name] = x
         return name
@@ -54,7 +54,7 @@ class Entry:
         for i, child in enumerate(children):
             self.unpack(f"{path}[{i if keys is None else self.refer(keys[i])}]", child)
 
-    def take(self, path: str, example: Any, place: Any, by_layout: bool) -> None:
+    def take(self, path: str, example: Any, place: np.ndarray, by_layout: bool) -> None:
         """An argument that the program reads. Which of its views see a write depends on its layout."""
         name = f"a{len(self.fits)}"
         self.fits.append(f"type({name} := {path}) is {self.refer(type(example))}")
@@ -63,13 +63,13 @@ class Entry:
             self.fits += [f"{name}.strides == {example.strides}"] * by_layout
         self.before.append(f"{self._cell(place, example)} = {name}")
 
-    def write_back(self, path: str, place: Any, reached: list[Any]) -> None:
+    def write_back(self, path: str, place: np.ndarray, reached: list[Any]) -> None:
         """An argument that the function writes into, and that no other array of its may overlap."""
         others = ", ".join([*(other for other in self.leaves if other != path), *map(self.refer, reached)])
         self.fits.append(f"{path}.flags.writeable and not any({self.refer(overlap)}({path}, x) for x in [{others}])")
         self.writes.append(f"{path}[...] = {self.refer(place)}")
 
-    def expect(self, path: str, setting: Any) -> None:
+    def expect(self, path: str, setting: object) -> None:
         """An argument that is built into the program."""
         name = self.refer(setting)
         is_plain = type(setting) in (int, str, bool)
@@ -81,7 +81,7 @@ class Entry:
             return f"{self.refer(memoryview(place.reshape(1)).cast('B').cast(place.dtype.char))}[0]"
         return f"{self.refer(place)}[...]"
 
-    def capture(self, x: Any, place: Any, updated: bool) -> None:
+    def capture(self, x: Any, place: np.ndarray, updated: bool) -> None:
         """A `Value` or `Tensor` that the program reads."""
         name = self.refer(x) + ("" if not x.is_array else ".node" if x.window else ".latest")
         cell = self._cell(place, x.value)
@@ -99,7 +99,7 @@ class Entry:
             load = f"{cell} = n.value; {loaded}[0] = None if n.writer else n.value"
             self.before.append(f"if (n := {name}).value is not {loaded}[0] or n.writer: {load}")
 
-    def read(self, place: Any, example: Any) -> str:
+    def read(self, place: np.ndarray, example: Any) -> str:
         """An expression for one result, as a new object of the kind that the plain function gives."""
         if type(example) in (float, int, bool):
             return self._cell(place, example)

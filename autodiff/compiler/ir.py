@@ -9,6 +9,7 @@ import numpy as np
 
 from autodiff.engine.node import NO_PARAMS, next_serial
 from autodiff.engine.primitive import Primitive
+from autodiff.engine.types import DType
 
 Shape = tuple[int, ...]
 
@@ -29,7 +30,7 @@ class Op:
     def __init__(
         self,
         shape: Shape,
-        dtype: Any,
+        dtype: DType,
         primitive: Primitive | None = None,
         operands: tuple[Op, ...] = (),
         params: dict[str, Any] = NO_PARAMS,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -99,7 +99,7 @@ class _Versions:
             return self.uncompiled(*args, **kwargs)
         return result
 
-    def _keep(self, key: Any, entries: list[Any]) -> None:
+    def _keep(self, key: Hashable, entries: list[Any]) -> None:
         # A new dict, since another thread may be reading the old one.
         others = [pair for pair in list(self.entries.items()) if pair[0] != key]
         self.entries = dict([*others, (key, entries)][-_MOST_KINDS:])

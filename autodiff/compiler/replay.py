@@ -17,7 +17,7 @@ from autodiff.transforms.boundary import plain
 from autodiff.transforms.gradients import vjp
 
 
-def keeping_gradients(entry: Any, tracer: Tracer, inputs: dict[int, Node], results: list[Any]) -> Any:
+def keeping_gradients(entry: Function, tracer: Tracer, inputs: dict[int, Node], results: list[Any]) -> Function:
     """`entry`, changed so that results which depend on captured parameters are nodes that lead back to them."""
     tracked = [isinstance(y, Node) and y.requires_grad for y in results]
     if not any(tracked) or not any(node.requires_grad for node in tracer.captured):

@@ -10,6 +10,7 @@ import numpy as np
 from autodiff.compiler.ir import Op, Shape, in_native_order
 from autodiff.engine.node import NO_PARAMS
 from autodiff.engine.primitive import Primitive
+from autodiff.engine.types import DType
 from autodiff.ops.arithmetic import divide, multiply, negative, power
 from autodiff.ops.casting import cast
 from autodiff.ops.choosing import select
@@ -27,7 +28,7 @@ class Builder:
         self._reads_constants = reads_constants
         self._made: dict[Any, Op] = {}
 
-    def constant(self, value: Any, dtype: Any = None) -> Op:
+    def constant(self, value: Any, dtype: DType = None) -> Op:
         array = np.array(value, dtype)
         array = array.astype(in_native_order(array.dtype), copy=False)
         if array.size > 1 and (data := array.tobytes()) == data[: array.itemsize] * array.size:
@@ -45,11 +46,11 @@ class Builder:
     def reshape(self, x: Op, shape: Shape) -> Op:
         return x if x.shape == shape else self.apply(reshaped, (x,), shape, x.dtype, {"shape": shape})
 
-    def elementwise(self, primitive: Primitive, *operands: Op, dtype: Any = None) -> Op:
+    def elementwise(self, primitive: Primitive, *operands: Op, dtype: DType = None) -> Op:
         return self.apply(primitive, operands, _broadcast_shape(operands), np.dtype(dtype or operands[-1].dtype))
 
     def apply(
-        self, primitive: Primitive, operands: tuple[Op, ...], shape: Shape, dtype: Any, params: Any = NO_PARAMS
+        self, primitive: Primitive, operands: tuple[Op, ...], shape: Shape, dtype: DType, params: Any = NO_PARAMS
     ) -> Op:
         key = primitive, operands, repr(params) if params else ""
         if key not in self._made:

@@ -78,7 +78,7 @@ class Specialisation:
                 )
         return result
 
-    def compiled(self, backend: str) -> Any:
+    def compiled(self, backend: str) -> Function:
         """A function of the tuple of arguments, which gives the result, or a `Miss` if this one does not apply."""
         frame = frame_for(self.tracer.program(), backend)
         entry, items, outputs = Entry(frame), iter(frame.items[0]), iter(frame.outputs[0])
@@ -103,7 +103,7 @@ class Specialisation:
         return function if self.has_updates else keeping_gradients(function, self.tracer, self.inputs, self.results)
 
 
-def _is_output(result: Any) -> bool:
+def _is_output(result: object) -> bool:
     """Other results cannot be written into, so each call can give the same object."""
     return isinstance(result, Node | np.ndarray)
 

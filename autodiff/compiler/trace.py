@@ -38,7 +38,7 @@ class Tracer:
 
     has_entry = staticmethod(has_lowering)  # any other primitive is spelled out, if it can be
 
-    def __init__(self, borrowed: Sequence[Any] = (), branches: bool = False) -> None:
+    def __init__(self, borrowed: Sequence[np.ndarray] = (), branches: bool = False) -> None:
         self.since = next_serial()
         self.builder = Builder()
         self.ops: dict[Node, Op] = {}

@@ -29,7 +29,7 @@ def locks_for(nodes: list[Node]) -> list[Any]:
         return sorted({_locks.setdefault(node.serial, new) for node in nodes}, key=id)
 
 
-def run_step(step: Function, *args: Any, **kwargs: Any) -> Any:
+def run_step(step: Function, *args: object, **kwargs: object) -> Any:
     """Its result, as plain numbers. The nodes get their next values."""
     if current_mode().traces:
         raise TraceError("A step that updates nodes cannot be replayed by jit or vmap. Call it outside them.")

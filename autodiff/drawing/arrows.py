@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ COLOURS = {"positive": "#0072b2", "negative": "#d55e00", "mixed": "#5f6b7a", "ze
 THINNEST, WIDEST = 0.8, 6.0
 
 
-def size_of(gradient: Any) -> float:
+def size_of(gradient: float | np.ndarray) -> float:
     """A number's magnitude, or an array's Euclidean norm, which neither overflows nor underflows on the way."""
     if type(gradient) is float:
         return abs(gradient)
@@ -22,7 +21,7 @@ def size_of(gradient: Any) -> float:
         return peak * float(np.linalg.norm(entries / peak)) if 0 < peak < math.inf else peak
 
 
-def sign_of(gradient: Any) -> str:
+def sign_of(gradient: float | np.ndarray) -> str:
     """Which of `COLOURS` a gradient gets."""
     low, high = np.min(gradient, initial=0), np.max(gradient, initial=0)
     if not (math.isfinite(low) and math.isfinite(high)):
@@ -30,7 +29,7 @@ def sign_of(gradient: Any) -> str:
     return "mixed" if low < 0 < high else "positive" if high > 0 else "negative" if low < 0 else "zero"
 
 
-def flow_style(gradient: Any, largest: float) -> dict[str, str]:
+def flow_style(gradient: float | np.ndarray, largest: float) -> dict[str, str]:
     """Graphviz attributes for an edge that carries `gradient`, in a picture whose largest has size `largest`.
 
     Blue is positive, orange negative, slate an array with both signs; zero is dashed, and nan and inf are dotted pink.

@@ -127,7 +127,7 @@ def value_text(value: Any) -> str:
     return f"shape {shape_of(value)}" if shape_of(value) else number_text(value)
 
 
-def gradient_text(gradient: Any) -> str:
+def gradient_text(gradient: float | np.ndarray) -> str:
     """A number, or an array's size."""
     return f"‖grad‖ {number_text(size_of(gradient))}" if shape_of(gradient) else f"grad {number_text(gradient)}"
 
@@ -145,7 +145,7 @@ def _cut(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def _listed(given: Any, kinds: tuple[type, ...], option: str, expected: str) -> list[Any]:
+def _listed(given: object, kinds: tuple[type, ...], option: str, expected: str) -> list[Any]:
     items = [] if given is None else [given] if isinstance(given, (*kinds, str)) or not np.iterable(given) else [*given]
     if not all(isinstance(item, kinds) for item in items):
         raise TypeError(f"{option}= got {given!r:.60}. Pass {expected}.")

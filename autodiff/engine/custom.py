@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,7 +17,7 @@ from autodiff.engine.primitive import Function, Primitive, RuleByPosition
 from autodiff.errors import ShapeError, UnsupportedError, own_refusals
 
 
-def _copies(values: Any) -> list[Any]:
+def _copies(values: Iterable[object]) -> list[Any]:
     """Users' code may write into its arguments. Scalars become NumPy's, which follow IEEE as the engine does."""
     return [identity(x) if isinstance(x, Node) else np.array(x)[()] for x in values]
 
@@ -33,7 +34,7 @@ class _Custom:
     def __init__(self, forward: Function, pullback: Function, name: str) -> None:
         self.forward, self.pullback, self.name = forward, pullback, name
 
-    def compute(self, *inputs: Any, **keywords: Any) -> Any:
+    def compute(self, *inputs: Any, **keywords: object) -> Any:
         if keywords:
             raise TypeError(
                 f"{self.name} got the keywords {list(keywords)}. Pass a custom operation's inputs by position."

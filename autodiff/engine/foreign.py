@@ -10,7 +10,6 @@ import functools
 import sys
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
 
 import numpy as np
 
@@ -45,7 +44,7 @@ def foreign_error(kind: type) -> UnsupportedError:
     )
 
 
-def refuse_masks(x: Any) -> None:
+def refuse_masks(x: object) -> None:
     """`np.asarray` drops a mask without a word, inside lists too."""
     if isinstance(x, list | tuple):
         for item in () if PYTHON_NUMBERS.issuperset(map(type, x)) else x:

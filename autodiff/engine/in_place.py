@@ -41,7 +41,7 @@ def store(out: Any, result: Any, name: str, where: Any = True, casting: Any = "s
     return out
 
 
-def with_out(ours: Function, out: Any, args: tuple[Any, ...], kwargs: dict[str, Any], is_ufunc: bool) -> Any:
+def with_out(ours: Function, out: Any, args: tuple[object, ...], kwargs: dict[str, Any], is_ufunc: bool) -> Any:
     (out,) = out if type(out) is tuple else (out,)
     where = kwargs.pop("where", True) if is_ufunc else True
     casting = kwargs.pop("casting", "same_kind")
@@ -94,7 +94,7 @@ def _rounds(places: NDArray[np.intp]) -> list[Any]:
 def _scattering(function: Function, parameter: str, position: int) -> Function:
     """NumPy writes the numbers of the value's entries into a blank array, and those say which entries go where."""
 
-    def scatter(*args: Any, **kwargs: Any) -> None:
+    def scatter(*args: object, **kwargs: object) -> None:
         target, *others = args or [kwargs.pop(next(name for name in ("a", "arr") if name in kwargs))]
         value = as_operand(kwargs.pop(parameter) if parameter in kwargs else others.pop(position))
         if not isinstance(target, Node.tensor_class):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from autodiff.engine.versions import as_array
 
@@ -30,7 +30,7 @@ class Gradient:
         """As the rules of its node get it: numbers, `Masked` numbers, or None."""
         return self
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.numbers(), dtype)
 
     def __float__(self) -> float:

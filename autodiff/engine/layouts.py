@@ -9,7 +9,6 @@ import functools
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from autodiff import tree
 from autodiff.engine.node import Node
@@ -21,7 +20,7 @@ from autodiff.ops.casting import fresh
 _ALWAYS_BY_ROWS = (np.matmul, np.dot, np.tensordot, np.inner, np.outer, np.linalg.solve)  # and dear to compute twice
 
 
-def lay_out(node: Node, like: NDArray[Any]) -> None:
+def lay_out(node: Node, like: np.ndarray) -> None:
     """Give a new node's array the order of axes that `like` has."""
     if node.ndim > 1 and _order(node.value) != _order(like):
         array = np.empty_like(like, node.dtype)
@@ -29,7 +28,7 @@ def lay_out(node: Node, like: NDArray[Any]) -> None:
         node.value, node.seen = array, node.seen and (array, *node.seen[1:])
 
 
-def _order(array: NDArray[Any]) -> list[int]:
+def _order(array: np.ndarray) -> list[int]:
     """The axes that matter, from the one with the longest stride."""
     return sorted((i for i, n in enumerate(array.shape) if n > 1), key=lambda i: -abs(array.strides[i]))
 

@@ -21,7 +21,7 @@ MAKERS: frozenset[Function] = frozenset(
 )
 
 
-def made(function: Function, *args: Any, **kwargs: Any) -> Any:
+def made(function: Function, *args: object, **kwargs: object) -> Any:
     """`function(*args, **kwargs)`, as a `Tensor` if its entries are floats or come from nodes."""
     given = (args, kwargs)
     if function in (*_CONVERTERS, np.full) and (nodes_in(args) or nodes_in(list(kwargs.values()))):
@@ -37,7 +37,7 @@ def made(function: Function, *args: Any, **kwargs: Any) -> Any:
     return to_fill(array) if is_new else array
 
 
-def _from_nodes(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _from_nodes(function: Function, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """NumPy does it on the numbers, and shows the shape, the type, the layout, and whether it is a copy."""
     position, names = (1, ["fill_value"]) if function is np.full else (0, ["object", "a"])
     source = args[position] if len(args) > position else next(kwargs[name] for name in names if name in kwargs)

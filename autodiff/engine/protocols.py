@@ -74,7 +74,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: d
     return _call_numpy(getattr(ufunc, method), f"{ufunc.__name__}.{method}", inputs, options)
 
 
-def call_function(function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def call_function(function: Function, types: Iterable[type], args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     for kind in types:
         if takes_over(kind, "__array_function__"):
             return NotImplemented
@@ -90,7 +90,7 @@ def call_function(function: Any, types: Iterable[type], args: tuple[Any, ...], k
     return _call_numpy(function, function.__name__, args, kwargs)
 
 
-def _call_numpy(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call_numpy(function: Function, name: str, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """A function that we do not have, which is fine as long as no gradient has to pass through it."""
     if (out := kwargs.pop("out", None)) is not None:
         call = functools.wraps(function)(lambda *args, **kwargs: _call_numpy(function, name, args, kwargs))

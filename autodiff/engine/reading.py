@@ -13,6 +13,7 @@ from autodiff.engine.modes import ACTIVE_TRACES, current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.ownership import value_of
 from autodiff.engine.traces import GIVEN, Trace
+from autodiff.engine.types import ArrayLike
 from autodiff.engine.variables import VARIABLE
 from autodiff.errors import TraceError, UnsupportedError
 
@@ -61,7 +62,7 @@ def refuse_in_traces(action: str) -> None:
         raise TraceError(f"{action} cannot be replayed by jit or vmap. Do it outside the function.")
 
 
-def is_differentiated(*nodes: Any) -> bool:
+def is_differentiated(*nodes: object) -> bool:
     """Whether a transform at work needs the gradient of one of these by its own variables."""
     mode = current_mode()
     if not mode.differentiating or mode.no_grad:
@@ -75,7 +76,7 @@ def refuse_differentiated(nodes: Iterable[Any], use: str, fix: str) -> None:
         raise UnsupportedError(f"{use} gives plain numbers, which would drop the gradient of a transform.\n{fix}")
 
 
-def may_hold(condition: Any) -> bool:
+def may_hold(condition: ArrayLike) -> bool:
     """Whether some entry of `condition` is true, or could be when the graph is replayed."""
     return bool(current_mode().traces) or is_traced(condition) or bool(np.count_nonzero(value_of(condition)))
 

@@ -42,7 +42,7 @@ def following(ours: Function, original: Any) -> Function:
     layout = functools.cache(lambda: _layout(ours, original))  # reading all signatures would slow the import
 
     @functools.wraps(ours, updated=())
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> Any:
         if kwargs or len(args) > layout().alike:
             args, kwargs = _by_name(ours.__name__, layout(), args, kwargs)
             if (out := kwargs.pop("out", None)) is not None:
@@ -82,7 +82,7 @@ def _layout(ours: Function, original: Any) -> _Layout:
     return _Layout(positions, required, alike, defaults, taken)
 
 
-def _parameters(function: Any) -> list[inspect.Parameter]:
+def _parameters(function: Function) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # before NumPy 2.4, its functions in C have no signature
@@ -96,7 +96,7 @@ def _positional(parameters: list[inspect.Parameter]) -> list[str]:
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-def _by_name(function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _by_name(function: str, layout: _Layout, args: tuple[object, ...], kwargs: dict[str, Any]) -> Arguments:
     if len(args) > layout.alike:
         if len(args) > len(layout.positions):
             raise TypeError(f"{function} got {len(args)} arguments by position. Pass the later ones by name.")
@@ -105,7 +105,7 @@ def _by_name(function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict
     return args, kwargs
 
 
-def _translated(function: str, layout: _Layout, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def _translated(function: str, layout: _Layout, args: tuple[object, ...], kwargs: dict[str, Any]) -> Arguments:
     kept = {}
     for name, value in kwargs.items():
         own_name = _OTHER_NAMES.get(name, name)
@@ -118,5 +118,5 @@ def _translated(function: str, layout: _Layout, args: tuple[Any, ...], kwargs: d
     return (*args, *(kwargs[name] for name in layout.required[len(args) :] if name in kwargs)), kept
 
 
-def _is_among(value: Any, *settings: Any) -> bool:
+def _is_among(value: object, *settings: object) -> bool:
     return any(value is x or (type(value) is type(x) and type(x) in (int, str) and value == x) for x in settings)

@@ -30,7 +30,7 @@ class Trace:
         self.refusal: TraceError | None = None  # from another thread
 
     def source_of(self, x: Node) -> int:
-        def known(node: Any) -> int:
+        def known(node: Node) -> int:
             return self.sources.get(node, CAPTURED if self.captures else FIXED) if isinstance(node, Node) else FIXED
 
         unknown = ordered([x], self.since, skip=self.sources)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Protocol, Self, TypeVar, overload
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from autodiff.engine.node import Node
 
@@ -21,6 +21,7 @@ R = TypeVar("R", covariant=True)
 Shape = tuple[int, ...]
 Ints = int | Sequence[int]  # a shape or some axes, as the caller may write them
 Axis = Ints | None  # None for all of them
+Floats = NDArray[np.float64]
 DType = DTypeLike | None
 Order = Literal["C", "F", "A", "K"]
 

@@ -19,7 +19,7 @@ def leaf(value: Any, label: str | None = None, requires_grad: bool = False) -> A
     return object.__new__(kind).start(value, label, requires_grad)
 
 
-def node_of(x: Any) -> Any:
+def node_of(x: object) -> Any:
     """The node that a `Tensor` points at; anything else as it is."""
     return x.node if isinstance(x, Node) else x
 

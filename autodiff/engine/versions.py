@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 SMALL = 256  # entries; up to here a copy is cheaper
 FEW = 16  # a part of an array is small if this many would fit into it
@@ -19,13 +19,13 @@ _winding = threading.RLock()
 
 
 class _Buffer:
-    def __init__(self, array: NDArray[Any]) -> None:
+    def __init__(self, array: np.ndarray) -> None:
         self.array = array
         self.log: list[list[Any]] = []  # a key, and the entries that are not there at present
         self.applied = 0  # writes
         self.logged = 0  # entries
 
-    def wound_to(self, count: int) -> NDArray[Any]:
+    def wound_to(self, count: int) -> np.ndarray:
         while self.applied != count:
             step = 1 if self.applied < count else -1
             write = self.log[self.applied if step > 0 else self.applied - 1]
@@ -49,7 +49,7 @@ class Version(NDArrayOperatorsMixin):
             entries = self._buffer.wound_to(self._count)[key]
             return entries.copy("K") if type(entries) is np.ndarray else entries
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[...], dtype)
 
     def __getattr__(self, name: str) -> Any:

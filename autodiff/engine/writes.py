@@ -131,7 +131,7 @@ def result_for(out: Any, result: Any, name: str, casting: Any = "same_kind") -> 
     return broadcast_to(_fitted(result, out.shape, out.dtype), out.shape)
 
 
-def _fitted(value: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+def _fitted(value: Any, shape: tuple[int, ...], dtype: np.dtype) -> Any:
     value = as_operand(value)
     given = needed = shape_of(value)
     while len(needed) > len(shape) and needed[0] == 1:

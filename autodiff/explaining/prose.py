@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from autodiff.engine.node import shape_of
 from autodiff.typesetting.blocks import Line, line
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from autodiff.explaining.stepping import Contribution, Step
 
 
-def shape_note(value: Any) -> str:
+def shape_note(value: float | np.ndarray) -> str:
     return f", shape {shape_of(value)}" if shape_of(value) else ""
 
 

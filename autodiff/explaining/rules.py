@@ -49,7 +49,7 @@ class Notation:
         names = itertools.chain([first], (f"{stem}{n}" for n in itertools.count(1)))
         return (name for name in names if name and name not in self._taken)
 
-    def constant(self, value: Any) -> Term:
+    def constant(self, value: float | np.ndarray) -> Term:
         """A number as itself; an array under a name."""
         if not shape_of(value):
             return number(value)
@@ -82,7 +82,7 @@ class Notation:
         seen = zip(operands, node.seen[1:])
         return _applied(node, [named(view.names[x], n) if isinstance(x, Node) else self.constant(n) for x, n in seen])
 
-    def rules(self, node: Node, gradient: Any) -> dict[int, Rule]:
+    def rules(self, node: Node, gradient: float | np.ndarray) -> dict[int, Rule]:
         """The rule for each position among the operands of `node` that a gradient can reach."""
         start = next_serial()
         twin, stand_ins, known = self._isolated(node)

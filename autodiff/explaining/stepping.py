@@ -148,7 +148,7 @@ def between_shown_nodes(
     bypassed = set()
     positions = functools.cache(view.positions)
 
-    def hand(node: Node, operand: Node, position: int, share: Any) -> None:
+    def hand(node: Node, operand: Node, position: int, share: float | np.ndarray) -> None:
         if operand in view.parts and operand is not node and operand.requires_grad:
             position = positions(node)[operand] if view.is_composition(node) or node in bypassed else position
             handed[node][position] = handed[node][position] + share if position in handed[node] else share

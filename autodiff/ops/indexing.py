@@ -23,7 +23,7 @@ from autodiff.ops.shapes import for_each, moveaxis, ravel, reshape, with_rank
 _BASIC = frozenset({int, np.int64, np.int32, slice, type(None), type(...)})
 
 
-def _unslice(x: Any, key: tuple[Any, ...], shape: Shape) -> Any:
+def _unslice(x: ArrayLike, key: tuple[Any, ...], shape: Shape) -> np.ndarray:
     whole = np.zeros(shape, dtype_of(x))
     whole[key] = x
     return whole
@@ -109,7 +109,7 @@ def _fixed(part: Any) -> Any:
     return slice(*(None if n is None else operator.index(n) for n in (part.start, part.stop, part.step)))
 
 
-def _as_index(part: Any) -> Any:
+def _as_index(part: object) -> Any:
     if part is None or part is ... or type(part) is slice:
         return _fixed(part)
     part = as_data(part)

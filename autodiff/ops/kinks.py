@@ -88,7 +88,7 @@ class _Neighbourhood:
         self.g, self.length, self.nodes = g, length, set(nearest if len(nearest) <= _WHOLE else nearest[:_NEAREST])
         self.twins = {x for x in self.nodes if x.primitive in LENGTHS and _are_twins(x, length)}
 
-    def change(self, growth: Any, doubt: float) -> Any:
+    def change(self, growth: Numeric, doubt: float) -> Any:
         """The change in `g`, or None. A node whose own change cannot be told changes by about `doubt`."""
         changes = dict.fromkeys(self.twins, growth)
         for count, node in enumerate(sorted(self.nodes - self.twins, key=lambda node: node.serial)):

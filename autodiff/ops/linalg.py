@@ -33,7 +33,7 @@ def _per_matrix(x: ArrayLike) -> Numeric:
     return reshape(x, (*shape_of(x), 1, 1))
 
 
-def _cofactors(a: Any) -> Any:
+def _cofactors(a: np.ndarray) -> Any:
     determinant = np.linalg.det(a)
     if determinant.all():
         return _per_matrix(determinant) * np.linalg.inv(a).mT

@@ -159,7 +159,7 @@ def _is_on_the_way(p: Node, room: int) -> bool:
     return p.params is not VARIABLE and p.requires_grad == inherits
 
 
-def _same(a: Any, b: Any) -> bool:
+def _same(a: float | np.ndarray, b: float | np.ndarray) -> bool:
     return a is b or np.array_equal(a, b, equal_nan=True)
 
 

@@ -20,7 +20,7 @@ def product(a: Any, b: Any) -> Any:
     return a @ b
 
 
-def column_totals(x: Any) -> Any:
+def column_totals(x: np.ndarray) -> Any:
     """`x.sum(axis=0)` for a matrix of floats. BLAS does it several times as fast."""
     return _ones(len(x), x.dtype).dot(x)
 
@@ -49,7 +49,7 @@ def choose(condition: Any, a: Any, b: Any) -> Any:
     return result
 
 
-def scatter_rows(x: Any, rows: Any, count: int) -> Any:
+def scatter_rows(x: np.ndarray, rows: np.ndarray, count: int) -> Any:
     """`np.add.at` along the first axis of zeros. NumPy is quick at that only on flat arrays of numbers."""
     row_shape = shape_of(x)[np.ndim(rows) :]
     whole = np.zeros((count, *row_shape), dtype_of(x))
@@ -67,7 +67,7 @@ def scatter_rows(x: Any, rows: Any, count: int) -> Any:
     return whole
 
 
-def stable_order(x: Any) -> Any:
+def stable_order(x: np.ndarray) -> np.ndarray:
     """`np.argsort(x, kind="stable")`. The unstable sort is several times as fast, and the same if nothing ties."""
     if np.size(x) >= _LARGE:
         ranked = np.sort(x)

@@ -85,7 +85,7 @@ class Example:
             """None for what all examples share."""
             return batched.get(x) if isinstance(x, Node) else None
 
-        def replayed(node: Any) -> Any:
+        def replayed(node: Node) -> Any:
             own = list(map(batch_of, node.operands))
             if all(x is None for x in own):
                 if node.primitive and node.primitive.may_raise and (traces := current_mode().traces):

@@ -97,7 +97,7 @@ class Recording:
         return tree.unflatten(self.input_structure, found)
 
 
-def _variable(x: Any) -> Any:
+def _variable(x: Numeric) -> Any:
     if isinstance(x, Node):
         node = identity(x).node
         node.label = x.label

@@ -133,12 +133,12 @@ class Executable:
         code.loop(rounds, one_round)
         code.end_function()
 
-    def frame(self, constants: list[Any], borrowed: Sequence[Any]) -> Frame:
+    def frame(self, constants: list[np.ndarray], borrowed: Sequence[np.ndarray]) -> Frame:
         return NativeFrame(self, constants, borrowed)
 
 
 class NativeFrame(Frame):
-    def __init__(self, executable: Executable, constants: list[Any], borrowed: Sequence[Any]) -> None:
+    def __init__(self, executable: Executable, constants: list[np.ndarray], borrowed: Sequence[np.ndarray]) -> None:
         program, homes = executable.program, executable.homes
         block = np.zeros(executable.size + ALIGNMENT, np.uint8)
         self._memory = block[-block.ctypes.data % ALIGNMENT :]
@@ -158,7 +158,7 @@ class NativeFrame(Frame):
         calls = [[self._call(segment) for segment in segments] for segments in executable.segments]
         self.run = [each[0] if executable.is_all_native else functools.partial(_in_turn, each) for each in calls]
 
-    def _array(self, view: View) -> Any:
+    def _array(self, view: View) -> np.ndarray:
         size, is_borrowed = view.dtype.itemsize, view.buffer.borrowed
         memory, offset = (self._borrowed[view.buffer], 0) if is_borrowed else (self._memory, view.buffer.offset)
         if 0 in view.shape:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from autodiff.engine.types import DType
+
 BOOL, INDEX = np.dtype(bool), np.dtype(np.int64)
 Index = int | str  # known now, or the name of an i64
 _LONGEST_BLOCK = 200  # lines
@@ -62,10 +64,10 @@ class Vector:
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
 
-    def new(self, instruction: str, dtype: Any = None, lanes: int | None = None) -> Vector:
+    def new(self, instruction: str, dtype: DType = None, lanes: int | None = None) -> Vector:
         return Vector(self.code, self.code.value(instruction), dtype or self.dtype, lanes or self.lanes)
 
-    def like(self, x: Any) -> Vector:
+    def like(self, x: Vector | float) -> Vector:
         return x if isinstance(x, Vector) else self.code.constant(x, self.dtype, self.lanes)
 
     __add__ = __radd__ = _arithmetic("fadd", "add")
@@ -93,7 +95,7 @@ class Vector:
         name = self.code.call(self.type, f"llvm.{intrinsic}.{suffix}", *arguments)
         return Vector(self.code, name, self.dtype, self.lanes)
 
-    def times_plus(self, factor: Any, term: Any) -> Vector:
+    def times_plus(self, factor: Vector | float, term: Vector | float) -> Vector:
         return self.call("fmuladd", factor, term)
 
     def bits(self) -> Vector:

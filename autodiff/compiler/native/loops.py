@@ -12,11 +12,11 @@ import numpy as np
 from autodiff.compiler.ir import Op
 from autodiff.compiler.native.axes import loop_axes
 from autodiff.compiler.native.kernels import Fused
-from autodiff.compiler.native.llvm import Code, Vector
+from autodiff.compiler.native.llvm import Code, Index, Vector
 from autodiff.compiler.native.lowerings import lowering_of, maximum, minimum
 from autodiff.compiler.native.tiles import address, filled_out, fold, load_tile, store_tile, tile_extents
 from autodiff.compiler.native.views import View
-from autodiff.engine.primitive import Primitive
+from autodiff.engine.primitive import Function, Primitive
 from autodiff.ops.reductions import greatest, least, reduced_shape, total
 
 COMBINE: dict[Primitive | None, Callable[[Vector, Vector], Vector]] = {
@@ -70,12 +70,12 @@ class FusedWriter:
         kept = [i for i, reduced in enumerate(self.axes.reduced) if not reduced]
         self._loops(kept, [address(self.code, view) for view in self.views], list(self.tile), [], self._reduce)
 
-    def _loops(self, axes: list[int], pointers: list[str], extents: list[int], carried: Any, body: Any) -> Any:
+    def _loops(self, axes: list[int], pointers: list[str], extents: list[int], carried: Any, body: Function) -> Any:
         if not axes:
             return body(pointers, extents, carried)
         axis, step = axes[0], self.tile[axes[0]]
 
-        def at(i: Any, extent: int, carried: Any) -> Any:
+        def at(i: Index, extent: int, carried: Any) -> Any:
             moved = [
                 self.code.offset(pointer, i, step * strides[axis] * view.dtype.itemsize)
                 for pointer, strides, view in zip(pointers, self.axes.strides, self.views)

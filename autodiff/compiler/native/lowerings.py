@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from autodiff.compiler.ir import Op, copy
 from autodiff.compiler.native import functions
-from autodiff.compiler.native.llvm import INDEX, Vector
+from autodiff.compiler.native.llvm import INDEX, Index, Vector
 from autodiff.compiler.native.tiles import fold
 from autodiff.engine.primitive import PRIMITIVES, Primitive
 from autodiff.ops.checks import check
@@ -40,7 +39,7 @@ def _from_c_library(name: str) -> Lowering:
         for x, place in zip(operands, places):
             code.store(x.to(double), place)
 
-        def lane(i: Any) -> None:
+        def lane(i: Index) -> None:
             arguments = [str(code.load(code.offset(place, i, 8), double)) for place in places]
             code.store(Vector(code, code.call("double", name, *arguments), double, 1), code.offset(places[0], i, 8))
 
@@ -137,7 +136,7 @@ def has_lowering(primitive: Primitive) -> bool:
     return any((kind, primitive) in _LOWERINGS for kind in _BY_KIND)
 
 
-def is_native_type(dtype: Any) -> bool:
+def is_native_type(dtype: np.dtype) -> bool:
     return dtype.kind in "bi" or dtype.str[1:] in ("f4", "f8", "u1", "u2", "u4")
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from autodiff.compiler.native.kernels import Kernel
-from autodiff.compiler.native.llvm import Code, Vector
+from autodiff.compiler.native.llvm import Code, Index, Vector
 from autodiff.compiler.native.tiles import address
 
 
@@ -24,7 +22,7 @@ def write_product(code: Code, kernel: Kernel, vector_bytes: int) -> None:
     def block(left: str, right: str, result: str, tall: int, wide: int) -> None:
         spans = [(start, min(lanes, wide - start)) for start in range(0, wide, lanes)]
 
-        def add_outer_product(k: Any, *sums: Vector) -> list[Vector]:
+        def add_outer_product(k: Index, *sums: Vector) -> list[Vector]:
             column, row = code.offset(left, k, a.strides[-1] * size), code.offset(right, k, b.strides[-2] * size)
             pieces = [code.load(code.offset(row, start, size), dtype, width) for start, width in spans]
             factors = (code.load(code.offset(column, i, a.strides[-2] * size), dtype) for i in range(tall))
@@ -38,10 +36,10 @@ def write_product(code: Code, kernel: Kernel, vector_bytes: int) -> None:
                 code.store(next(sums), code.offset(result, i * c.strides[-2] + start, size))
 
     def matrix(left: str, right: str, result: str) -> None:
-        def panel(j: Any, wide: int) -> None:
+        def panel(j: Index, wide: int) -> None:
             source, target = (code.offset(pointer, j, vectors * lanes * size) for pointer in (right, result))
 
-            def rows_of_panel(i: Any, tall: int) -> None:
+            def rows_of_panel(i: Index, tall: int) -> None:
                 first = code.offset(left, i, height * a.strides[-2] * size)
                 block(first, source, code.offset(target, i, height * c.strides[-2] * size), tall, wide)
 
@@ -53,7 +51,7 @@ def write_product(code: Code, kernel: Kernel, vector_bytes: int) -> None:
         if axis == len(batch):
             return matrix(*pointers)
 
-        def one(i: Any) -> None:
+        def one(i: Index) -> None:
             over_batch(axis + 1, [code.offset(p, i, view.strides[axis] * size) for p, view in zip(pointers, views)])
 
         code.loop(batch[axis], one)

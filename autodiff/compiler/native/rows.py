@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from autodiff.compiler.native.kernels import Kernel
-from autodiff.compiler.native.llvm import INDEX, Code
+from autodiff.compiler.native.llvm import INDEX, Code, Index
 from autodiff.compiler.native.tiles import address
 from autodiff.compiler.native.views import View
 
@@ -18,7 +17,7 @@ def _for_each_row(code: Code, numbers: View, table: View, listed: View, body: Ca
     stride = entries * table.dtype.itemsize
     numbers_at, table_at, listed_at = (address(code, view) for view in (numbers, table, listed))
 
-    def one(i: Any) -> None:
+    def one(i: Index) -> None:
         row = code.load(code.offset(numbers_at, i, numbers.dtype.itemsize), numbers.dtype).to(INDEX)
         # The number has been checked already. Staying inside the table should not have to rest on that.
         row = row.call("umin", table.shape[0] - 1)
@@ -38,7 +37,7 @@ def write_add_rows(code: Code, kernel: Kernel, vector_bytes: int) -> None:
     lanes = vector_bytes // table.dtype.itemsize
 
     def add(row: str, source: str, entries: int) -> None:
-        def piece(i: Any, width: int) -> None:
+        def piece(i: Index, width: int) -> None:
             at, new = code.offset(row, i, vector_bytes), code.offset(source, i, vector_bytes)
             code.store(code.load(at, table.dtype, width) + code.load(new, table.dtype, width), at)
 

@@ -69,7 +69,7 @@ def fold(x: Vector, extents: Sequence[int], axes: Sequence[int], combine: Callab
     return x
 
 
-def filled_out(x: Vector, extents: Sequence[int], full: Sequence[int], filler: Any) -> Vector:
+def filled_out(x: Vector, extents: Sequence[int], full: Sequence[int], filler: Vector | float) -> Vector:
     """A short tile, made up to a full one."""
     if list(extents) == list(full):
         return x

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from autodiff.compiler.ir import Shape
 
 
@@ -19,7 +21,7 @@ class Buffer:
 
 class View(NamedTuple):
     buffer: Buffer
-    dtype: Any
+    dtype: np.dtype
     shape: Shape
     strides: Shape  # in entries, as is `start`
     start: int = 0

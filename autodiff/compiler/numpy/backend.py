@@ -13,6 +13,7 @@ import numpy as np
 from autodiff.compiler.backends import Frame
 from autodiff.compiler.ir import Op, Program
 from autodiff.compiler.numpy.printer import Code, Printer
+from autodiff.engine.primitive import Function
 
 
 class Printed:
@@ -40,7 +41,7 @@ class Printed:
         exec(f"def stage({', '.join(parameters.values())}):\n    " + "\n    ".join(body), scope)
         return np.errstate(all="ignore")(scope["stage"])
 
-    def frame(self, constants: list[Any], borrowed: Sequence[Any]) -> Frame:
+    def frame(self, constants: list[np.ndarray], borrowed: Sequence[np.ndarray]) -> Frame:
         frame, program = Frame(), self.program
         frame.inputs = _places(program.inputs)
         frame.items = [_places(stage.items) for stage in program.stages]
@@ -62,7 +63,7 @@ def _places(ops: list[Op]) -> list[Any]:
     return [np.empty(op.shape, op.dtype) for op in ops]
 
 
-def _run(function: Any, arguments: list[Any], places: list[Any]) -> int:
+def _run(function: Function, arguments: list[Any], places: list[Any]) -> int:
     store(places, function(*arguments))
     return 0
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -34,7 +33,7 @@ def _leaf_paths(path: str, structure: tree.Structure) -> Iterator[str]:
         yield from _leaf_paths(f"{path}[{i if keys is None else _literal(keys[i])}]", child)
 
 
-def _literal(x: Any) -> str:
+def _literal(x: object) -> str:
     if type(x) not in _SETTINGS:
         raise TypeError(f"to_source cannot write {x!r:.60} as code. Use text or whole numbers as keys and settings.")
     return repr(x)

@@ -49,7 +49,7 @@ def has_spelling(primitive: Primitive) -> bool:
     return primitive in _SPELLED or (primitive.is_declared and (is_numpys or bool(primitive.symbol)))
 
 
-def _type_code(dtype: Any) -> str:
+def _type_code(dtype: np.dtype) -> str:
     return f"np.{dtype.name}"
 
 
@@ -62,7 +62,7 @@ def _reduction_code(name: str, operand: str, rank: int, axis: tuple[int, ...], k
     return f"np.{name}({', '.join(arguments)})"
 
 
-def array_code(array: Any) -> str:
+def array_code(array: np.ndarray) -> str:
     def nested(x: Any) -> str:
         return f"[{', '.join(map(nested, x))}]" if x.ndim else number_code(x[()])[0]
 

@@ -69,7 +69,7 @@ def obstacle(root: Node) -> str | None:
     return f"its arrays have more than {MOST_ENTRIES:,} entries" if entries > MOST_ENTRIES else None
 
 
-def _equal(a: Any, b: Any) -> bool:
+def _equal(a: float | np.ndarray, b: float | np.ndarray) -> bool:
     return np.array_equal(a, b, equal_nan=True)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
 
@@ -26,11 +26,11 @@ class Abbreviations:
     """Symbols that stand in for deeply nested parts of one formula."""
 
     def __init__(self) -> None:
-        self._symbols: dict[Any, Any] = {}
-        self._meanings: dict[Any, Any] = {}
-        self._extents: dict[Any, _Extent] = {}
+        self._symbols: dict[sympy.Basic, sympy.Basic] = {}
+        self._meanings: dict[sympy.Basic, sympy.Basic] = {}
+        self._extents: dict[sympy.Basic, _Extent] = {}
 
-    def shortened(self, x: Any) -> Any:
+    def shortened(self, x: sympy.Basic) -> sympy.Basic:
         """`x`, or a symbol for it. Raises `LimitError` if it would be too large when written out."""
         extent = self._extent(x)
         if extent.symbols > MOST_SYMBOLS or extent.depth > DEEPEST:
@@ -45,7 +45,7 @@ class Abbreviations:
             self._extents[symbol] = extent._replace(nested_functions=0)
         return self._symbols[x]
 
-    def written_out(self, x: Any) -> Any:
+    def written_out(self, x: sympy.Basic) -> sympy.Basic:
         if x in self._meanings or not x.has(sympy.Dummy):
             return self._meanings.get(x, x)
         parts = [self.written_out(part) for part in x.args]
@@ -54,7 +54,7 @@ class Abbreviations:
         with sympy.evaluate(False):
             return x.func(*parts)
 
-    def _extent(self, x: Any) -> _Extent:
+    def _extent(self, x: sympy.Basic) -> _Extent:
         if x not in self._extents:
             symbols, depths, nested = zip((1, 0, 0), *map(self._extent, x.args))
             is_function = x.is_Function or (x.is_Pow and not x.exp.is_Integer)

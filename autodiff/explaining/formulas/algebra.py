@@ -25,16 +25,16 @@ MOST_ENTRIES = 100  # in an array on the way, as when a list of Values is stacke
 _MOST_CONDITIONS_AS_CASES = 4
 
 
-def _tame(exponent: Any) -> Any:
+def _tame(exponent: sympy.Basic) -> sympy.Basic:
     """SymPy works out whole powers exactly, however many digits that takes; with a float it rounds."""
     return exponent.xreplace({n: sympy.Float(n) for n in exponent.atoms(sympy.Rational) if abs(n) > 100})
 
 
-def _truth(x: Any) -> Any:
+def _truth(x: sympy.Basic) -> sympy.Basic:
     return sympy.Ne(x, 0) if isinstance(x, sympy.Expr) else x
 
 
-def _amount(x: Any) -> Any:
+def _amount(x: sympy.Basic) -> sympy.Basic:
     return x if isinstance(x, sympy.Expr) else sympy.Piecewise((1, x), (0, True))
 
 
@@ -81,7 +81,7 @@ _FAMOUS = [sympy.pi, sympy.E, sympy.log(2), sympy.log(10), sympy.sqrt(2), sympy.
 _CONSTANTS = [(sympy.S.One, 1.0), *((c**k, float(c**k)) for c in _FAMOUS for k in (1, -1))]
 
 
-def exact(number: Any) -> Any:
+def exact(number: Any) -> sympy.Basic:
     """A float as the simple fraction, or simple multiple of a famous constant, that it is the rounding of."""
     if isinstance(number, bool | np.bool_):
         return sympy.true if number else sympy.false
@@ -102,7 +102,7 @@ def expression_of(root: Node, names: dict[Node, str]) -> Any:
     def build(choose: Function) -> Any:
         return simplified(_translation(nodes, names, choose, abbreviations))
 
-    def piecewise(condition: Any, a: Any, b: Any) -> Any:
+    def piecewise(condition: sympy.Basic, a: sympy.Basic, b: sympy.Basic) -> sympy.Basic:
         if abbreviations.written_out(condition).has(sympy.Piecewise):
             raise LimitError(f"This formula has too many cases that depend on other cases.\n{INSTEAD}")
         return sympy.Piecewise((a, condition), (b, True))
@@ -156,7 +156,7 @@ def _check_entries(numbers: Any) -> None:
         raise LimitError(f"This formula passes through an array of over {MOST_ENTRIES} entries.\n{INSTEAD}")
 
 
-def _each(function: Any, *arrays: Any) -> Any:
+def _each(function: Function, *arrays: Any) -> Any:
     with np.errstate(all="ignore"):
         return np.frompyfunc(function, len(arrays), 1)(*(np.asarray(x, object) for x in arrays))
 
@@ -196,7 +196,7 @@ def _translated(node: Node, operands: list[Any], choose: Function, title: str) -
     # An operation that SymPy does not know stays under its own name.
     unknown = "_".join([title, *map(str, node.params.values())])
 
-    def entry(*xs: Any) -> Any:
+    def entry(*xs: sympy.Basic) -> sympy.Basic:
         if name == "where":
             return choose(_truth(xs[0]), *map(_amount, xs[1:]))
         if name in _OF_TRUTHS:
@@ -206,7 +206,7 @@ def _translated(node: Node, operands: list[Any], choose: Function, title: str) -
     return _each(entry, *arrays)
 
 
-def _within_floats(x: Any) -> Any:
+def _within_floats(x: sympy.Basic) -> sympy.Basic:
     """`x` with no number that a float could not hold, since towers such as 9^9^9^9 would never be finished."""
     if x.has(sympy.nan, sympy.zoo):
         if x.has(sympy.Piecewise):

@@ -17,7 +17,7 @@ class _Undecided(Exception):
     """Carries a condition that may go either way."""
 
 
-def by_cases(build: Callable[[Any], Any], assumed: dict[Any, Signs] | None = None) -> Any:
+def by_cases(build: Callable[[Any], Any], assumed: dict[sympy.Basic, Signs] | None = None) -> sympy.Basic:
     """Run `build(choose)` once for each way that its calls of `choose(condition, a, b)` can go.
 
     >>> import sympy
@@ -27,7 +27,7 @@ def by_cases(build: Callable[[Any], Any], assumed: dict[Any, Signs] | None = Non
     """
     known = assumed or {}
 
-    def choose(condition: Any, a: Any, b: Any) -> Any:
+    def choose(condition: sympy.Basic, a: sympy.Basic, b: sympy.Basic) -> sympy.Basic:
         if a == b or condition in (sympy.true, sympy.false):
             return a if condition == sympy.true else b
         quantity, signs = _as_signs(condition)
@@ -47,7 +47,7 @@ def by_cases(build: Callable[[Any], Any], assumed: dict[Any, Signs] | None = Non
     return sympy.Piecewise(*first, *(b.args if isinstance(b, sympy.Piecewise) else [(b, True)]))
 
 
-def _as_signs(condition: Any) -> tuple[Any, Signs]:
+def _as_signs(condition: sympy.Basic) -> tuple[sympy.Basic, Signs]:
     """A quantity, and those of its signs for which `condition` holds. So x < y is known to rule out x == y."""
     if not condition.is_Relational:
         return condition, frozenset({1})

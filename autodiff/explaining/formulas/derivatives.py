@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from autodiff.engine.graph import ordered
 from autodiff.engine.node import Node, next_serial
@@ -52,7 +52,7 @@ def formula(y: Node, wrt: Node | Iterable[Node] | None = None, order: int = 1) -
     return expression_of(root, {node: view.names[node] for node in leaves if not node.shape})
 
 
-def _restaged(root: Any, variables: list[Node], rules_since: int) -> tuple[Node, list[Node]]:
+def _restaged(root: Node, variables: list[Node], rules_since: int) -> tuple[Node, list[Node]]:
     root = root if isinstance(root, Node) else leaf(root)
     nodes = ordered([root])
     if len(nodes) > MOST_NODES:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import sympy
 
@@ -12,7 +11,7 @@ _HIGHEST_DEGREE_TO_FACTOR = 24
 _MOST_OPERATIONS_TO_SIMPLIFY = 16
 
 
-def simplified(x: Any) -> Any:
+def simplified(x: sympy.Basic) -> sympy.Basic:
     """The shortest of a few forms of `x`.
 
     >>> import sympy
@@ -30,11 +29,11 @@ def simplified(x: Any) -> Any:
     return best
 
 
-def _functions(x: Any) -> set[Any]:
+def _functions(x: sympy.Basic) -> set[sympy.Basic]:
     return {part.func for part in x.atoms(sympy.Function)}
 
 
-def _is_small(x: Any) -> bool:
+def _is_small(x: sympy.Basic) -> bool:
     numbers = (n for part in x.atoms(sympy.Pow, sympy.Function) for n in part.atoms(sympy.Number))
     return (
         _functions(x) <= {sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.exp, sympy.log}
@@ -44,11 +43,11 @@ def _is_small(x: Any) -> bool:
     )
 
 
-def _factored(x: Any) -> Any:
+def _factored(x: sympy.Basic) -> sympy.Basic:
     """`x` as a ratio of factored polynomials, in which each function or root counts as one more variable."""
-    variables: dict[Any, Any] = {}
+    variables: dict[sympy.Basic, sympy.Basic] = {}
 
-    def rational(x: Any) -> tuple[Any, int, int]:
+    def rational(x: sympy.Basic) -> tuple[sympy.Basic, int, int]:
         """`x` in those variables, and bounds on the degrees of its numerator and denominator."""
         if x.is_Rational:
             return x, 0, 0
