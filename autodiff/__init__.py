@@ -88,7 +88,7 @@ _ON_FIRST_USE = {
 
 def __dir__() -> list[str]:
     loaded = {name for name, x in globals().items() if callable(x) and name[0] != "_"}
-    return sorted({*loaded, *_ON_FIRST_USE})
+    return sorted({*loaded, *_ON_FIRST_USE, "ArrayLike"})
 
 
 if not TYPE_CHECKING:  # a type checker takes an `__all__` that it cannot read for an empty one
