@@ -13,7 +13,7 @@ from benchmarks.chart import draw_chart
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs" / "performance.md"
-BENCHMARKS = ["networks", "scalars", "functions", "processes", "scaling", "checker", "pictures", "tables"]
+BENCHMARKS = ["networks", "scalars", "functions", "processes", "scaling", "writes", "checker", "pictures", "tables"]
 # Where these are set, they slow down NumPy's matrix products and Python's imports.
 HANDICAPS = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"]
 

@@ -177,3 +177,19 @@ def test_a_loop_runs_a_function_that_writes_into_a_shared_array_as_it_is():
 
     tally = np.zeros(1)
     assert ad.Loop([(count, 3)], [tally]).run(1, [[]])[0][0].tolist() == [[1, 2, 3]]
+
+
+def test_what_was_written_before_an_error_stays_written():
+    def f(a):
+        a += 1
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        ad.jit(f)(a := np.zeros(2))
+    assert a.tolist() == [1, 1]
+
+
+def test_a_tensor_that_is_taken_as_data_is_not_written_into():
+    x = ad.Tensor([1.0])
+    ad.jit(lambda a: a.__imul__(2), as_data=True)(x)
+    assert x.tolist() == [1]

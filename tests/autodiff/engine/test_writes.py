@@ -57,6 +57,37 @@ def by_a_computed_index(x):
     return x
 
 
+def through_rows_chosen_by_the_numbers(x):
+    pivot = np.argmax(x[:, 0])
+    x[pivot][0] *= 2
+    row, before = x.T[np.argmin(x[1]), ::-1], x[pivot].reshape(3, 1)
+    row += np.sin(x[0])
+    for i in anp.arange(2):
+        x[i][2] = before[i, 0] ** 2
+    y = x[::-1].copy().T
+    y[[0, pivot]] = y[[pivot, 0]]
+    np.put_along_axis(y, np.argmax(y, 1, keepdims=True), x[:, :1], 1)
+    return y + row
+
+
+def in_a_large_fortran_array(x):
+    a = anp.ones((17, 17), order="F")
+    a[0, :3] = x[0]
+    column = anp.ascontiguousarray(a[0])
+    a += x[1, 1]
+    a.reshape(-1)[:] = 0  # a copy, as is the column
+    column *= x[2, 2]
+    a.T.reshape(-1)[1] = column[1]
+    return a[:3, :3]
+
+
+def in_the_order_asked_for(x):
+    made = [np.zeros_like(x.T, order="C"), np.copy(x.T, order="C"), x.astype(float, order="F"), np.sin(x.T, order="C")]
+    for a in (*made, x.conj(), np.diff(x, 0), np.linalg.matrix_power(x, 1)):
+        a.ravel()[1] += x[2, 2]
+    return sum(made) + x
+
+
 def cholesky_in_place(x):
     a = x @ x.T + 3 * np.eye(3)
     for i in range(3):
@@ -139,7 +170,8 @@ def a_sum_that_starts_as_a_number(x):
 KERNELS = [
     *(halved_by_a_helper, rows_normalised, softmax_as_students_write_it, masks, by_a_computed_index, cholesky_in_place),
     *(stencil, recurrence_in_a_large_array, with_out, with_numpys_writers, swapped_and_shifted, from_lists),
-    a_sum_that_starts_as_a_number,
+    *(a_sum_that_starts_as_a_number, through_rows_chosen_by_the_numbers, in_a_large_fortran_array),
+    in_the_order_asked_for,
 ]
 every_kernel = pytest.mark.parametrize("kernel", KERNELS)
 
@@ -305,13 +337,135 @@ def test_compiled_code_follows_a_tensor_and_its_views_through_writes():
     assert w.grad.tolist() == [2]
 
 
-def test_a_write_under_no_grad_leaves_the_other_entries_their_gradient():
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda y, x: y.__setitem__(0, x[1]),
+        lambda y, x: y.__setitem__(y < 4, x[1]),
+        lambda y, x: np.copyto(y, x[1], where=[True, False]),
+        lambda y, x: y[:1].__isub__(1),
+    ],
+)
+def test_a_write_under_no_grad_leaves_the_other_entries_their_gradient(write):
     x = Tensor([1.0, 2.0])
     y = x * 3
     with ad.no_grad():
-        y[0] = x[1]
+        write(y, x)
     y.sum().backward()
     assert (y.tolist(), x.grad.tolist()) == ([2, 6], [0, 3])
+
+
+def under_no_grad(w):
+    with ad.no_grad():
+        w -= 1
+
+
+def through_data(w):
+    w.data -= 1
+
+
+def by_a_compiled_step(w):
+    step = ad.jit(lambda: (0.0, {w: w - 0.5}), updates=True)
+    step(), step()
+
+
+@pytest.mark.parametrize("view", [lambda w: w[1], lambda w: w.T[:, 1], lambda w: w.ravel()[3:6]])
+@pytest.mark.parametrize("update", [under_no_grad, through_data, by_a_compiled_step, lambda w: nn.SGD([w], 1).step()])
+def test_a_view_of_a_parameter_shares_every_kind_of_update(view, update):
+    w = Tensor(X)
+    row = view(w)
+    total = ad.jit(lambda: np.sum(row))
+    (np.sum(row) + np.sum(w[::2])).backward()
+    assert float(total()) == pytest.approx(X[1].sum())
+    update(w)
+    assert (row.tolist(), row.grad.tolist(), float(total())) == (
+        pytest.approx(X[1] - 1),
+        [1, 1, 1],
+        pytest.approx(X[1].sum() - 3),
+    )
+    row.data[0] = 5
+    with ad.no_grad():
+        row[1:] *= 2
+    assert w.data[1].tolist() == pytest.approx([5, *(2 * X[1, 1:] - 2)])
+    row.data = [1, 2, 3]
+    w.zero_grad()
+    np.sum(row * row).backward()
+    assert (w.data[1].tolist(), w.grad[1].tolist()) == ([1, 2, 3], [2, 4, 6])
+
+
+@pytest.mark.parametrize(
+    "take", [np.asarray, np.real_if_close, lambda b: np.lib.stride_tricks.sliding_window_view(b, 2)[0]]
+)
+def test_a_write_that_a_plain_view_would_miss_is_refused(take):
+    def f(x, keeps):
+        b = anp.zeros(4)
+        plain = take(b) if keeps else take(b).copy()
+        b[1:] = x
+        return plain.sum() + b.sum()
+
+    assert ad.grad(f)(X[0], False).tolist() == [1, 1, 1]
+    with pytest.raises(UnsupportedError, match="would not see"):
+        ad.grad(f)(X[0], True)
+
+
+def test_a_frozen_parameter_stays_one_when_constants_are_written_into_it():
+    w = Tensor([1.0, 2.0], requires_grad=False)
+    w[0] = Tensor(5.0, requires_grad=False)
+    w += 1
+    w.requires_grad = True
+    np.sum(w * w).backward()
+    nn.SGD([w], lr=0.5).step()
+    assert w.tolist() == [0, 0]
+
+
+def test_a_probability_keeps_its_logits_through_a_write():
+    p = np.zeros(3, like=(z := Tensor([50.0, -50.0])))
+    p[:2] = ad.sigmoid(z)
+    p[1] = 0.5
+    assert ad.log_complement(p).tolist() == pytest.approx([-50, np.log(0.5), 0])
+
+
+@pytest.mark.parametrize("backend", ["eager", "native"])
+def test_a_loss_that_writes_into_its_arguments_spoils_neither_the_data_nor_the_metric(backend):
+    def in_place(output, target):
+        target *= 0.5
+        output -= target
+        return np.mean(output**2)
+
+    histories, y = [], np.array([[1.0], [3.0], [2.0]])
+    for loss in (in_place, lambda output, target: np.mean((output - 0.5 * target) ** 2)):
+        model = nn.MLP([3, 1], seed=0)
+        nn.train_step(model, loss)(X, y)
+        histories.append(nn.fit(model, X, y, loss, epochs=3, metric="mae", shuffle=False, backend=backend))
+    np.testing.assert_allclose(histories[0].metric, histories[1].metric)
+    assert y.ravel().tolist() == [1, 3, 2]
+
+
+def test_results_that_are_one_node_are_variables_of_their_own():
+    seed = Tensor([1.0, 2.0], requires_grad=False)
+    first, second = ad.vjp(np.add, Tensor([0.0, 0.0]), Tensor([0.0, 0.0]))[1](seed)
+    with ad.no_grad():
+        first *= 2
+    assert (first.tolist(), second.tolist(), seed.tolist()) == ([2, 4], [1, 2], [1, 2])
+
+
+@pytest.mark.parametrize("size", [3, 400])
+def test_the_explorer_takes_writes_of_single_entries(size):
+    w = Tensor(np.ones(size))
+    y = w * 2
+    y[0] = w[1]
+    np.add.at(y, [2, 2], w[:2])
+    y[::-1][:1] += 2
+    assert '"whyFrozen":null' in ad.draw(y.sum()).explorer().html
+
+
+def test_steps_that_would_hold_an_array_for_each_of_many_writes_are_refused():
+    x = Tensor(np.ones(200_000))
+    out = np.zeros_like(x)
+    for i in range(1000):
+        out[i] = x[i]
+    with pytest.raises(ad.LimitError, match="fewer writes"):
+        ad.steps(out.sum())
 
 
 @pytest.mark.parametrize("part", [lambda h: h, lambda h: h[1:]])
@@ -458,7 +612,7 @@ def test_pictures_and_explanations_show_a_write_as_a_step_under_the_variables_na
     y.backward()
     assert [step.formula for step in ad.steps(y)][1:3] == ["out_2 · 3", "put(out, v1, at=[0])"]
     assert ad.draw(y).source.count("<B>out</B>") == 3
-    assert "out = put(out, v1, at=[0])" in ad.text_tree(y)
+    assert "out_2 = put(out, v1, at=[0])" in ad.text_tree(y)
     assert str(ad.formula(y, wrt=x)) == "6*x"
 
 
