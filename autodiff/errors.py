@@ -65,7 +65,7 @@ _IN_PLACE_OF = {
     "where": "Select the entries with np.where.",
     "initial": "Combine that number with the result.",
     "dtype": "Convert the operands, or the result, with .astype.",
-    "order": "Leave it out; for Fortran's order use np.asfortranarray.",
+    "order": "Nodes have no fields to sort by.",
 }
 
 

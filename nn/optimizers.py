@@ -76,7 +76,8 @@ class Optimizer:
         moving = {p: g for p, g in zip(self.parameters, gradients) if g is not None and p.requires_grad}
         if self.weight_decay:
             moving = {p: g + self.weight_decay * read(p) for p, g in moving.items()}
-        new = self.rule(moving, read(self.rate) if lr is None else lr, read)
+        is_ours = type(self).rule in (SGD.rule, Adam.rule)  # another's may write into what it reads, as in `v *= 0.9`
+        new = self.rule(moving, read(self.rate) if lr is None else lr, read if is_ours else lambda node: +read(node))
         new[self.count] = read(self.count) + 1
         return new
 

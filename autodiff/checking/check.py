@@ -14,6 +14,7 @@ from autodiff.checking.report import MAX_LISTED, VERDICTS, GradientError, Report
 from autodiff.checking.slips import findings, mismatches
 from autodiff.checking.subjects import Handwritten, Recorded
 from autodiff.checking.twins import check_narrow_twin, check_plain_twin
+from autodiff.engine.markers import identity
 from autodiff.engine.modes import changed_mode
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function
@@ -114,7 +115,7 @@ def _failure(surveys: list[Survey], blamed: tuple[Node, Survey] | None, graph: R
         return GradientError("\n".join(lines), _report(surveys), None, root)
     node, evidence = blamed
     lines = [f"{what} is wrong, because the rule of {name_of(node)} is.", *legend]
-    if sum(other.primitive is not None for other in graph.nodes) == 1:
+    if all(other is node or other.primitive in (None, identity) for other in graph.nodes):
         lines += findings(survey)
     else:
         lines += [str(mismatches(survey)[0]), f"With f as {name_of(node)} alone:", *findings(evidence)]

@@ -13,6 +13,7 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.engine.foreign import foreign_error, is_foreign
+from autodiff.engine.markers import identity
 from autodiff.engine.node import Node
 from autodiff.engine.operands import real_array
 from autodiff.engine.ownership import value_of
@@ -116,7 +117,8 @@ class Point:
                     inputs.append(as_users(leaf(float(numbers) if scalar else numbers, variable.name, True)))
                     inputs[-1].params = VARIABLE
                 if variable.place is not None:
-                    leaves[variable.place] = inputs[-1]
+                    is_kept = as_nodes and _is_parameter(source) and source.shape  # the function may write into it
+                    leaves[variable.place] = identity(source) if is_kept else inputs[-1]
             if not as_nodes:
                 leaves = [np.array(item.value)[()] if isinstance(item, Node) else item for item in leaves]
             yield tree.unflatten(self.structure, leaves), inputs

@@ -18,7 +18,7 @@ from autodiff.checking.point import Point, Variable, is_model
 from autodiff.checking.report import GradientError, UncheckableError
 from autodiff.engine.conforming import as_seed
 from autodiff.engine.graph import ordered
-from autodiff.engine.kinds import flowing, settled
+from autodiff.engine.kinds import flowing
 from autodiff.engine.markers import identity
 from autodiff.engine.modes import run
 from autodiff.engine.node import Node, dtype_of, next_serial, shape_of
@@ -141,7 +141,7 @@ class Recorded(Subject):
             for order in range(1, self.order):
                 weights = _weights(np.random.default_rng(order), sum(map(np.size, outputs)))
                 weights = weights if weights.size > 1 else np.ones(1)
-                found = swept(outputs, np.where(np.isfinite(vector(outputs)), weights, 0), as_graph=True)
+                found = swept(outputs, np.where(np.isfinite(vector(outputs)), weights, 0), inputs, as_graph=True)
                 outputs = [found.get(node, zeros_like(node)) for node in inputs]
             # A parameter that is itself an output would lose its numbers when it is put back.
             return [node_of(identity(y) if isinstance(y, Node) and y.primitive is None else y) for y in outputs]
@@ -150,7 +150,7 @@ class Recorded(Subject):
         outputs = self.run(x)
         if sum(map(np.size, outputs)) != self.y.size:
             return np.full((len(self.seeds), x.size), np.nan)
-        passes = (swept(outputs, seed) for seed in self.seeds)
+        passes = (swept(outputs, seed, self.inputs) for seed in self.seeds)
         return np.array([vector([found.get(node, zeros_like(node)) for node in self.inputs]) for found in passes])
 
     @cached_property
@@ -162,7 +162,7 @@ class Recorded(Subject):
         rounded = [node for node in self.nodes if _rounds(node)]
 
         def of_seed(seed: Floats) -> Any:
-            found = {x: g for x, g in swept(self.outputs, seed, read=read).items() if g is not None}
+            found = {x: g for x, g in swept(self.outputs, seed, rounded, read=read).items() if g is not None}
             shares = [np.multiply(found.get(x, 0), x.seen[0], dtype=float) * _coarsest([x]) for x in rounded]
             return root_sum_square(vector(shares))
 
@@ -260,15 +260,15 @@ def shape_advice(found: tuple[int, ...], wanted: tuple[int, ...]) -> str:
     return "Return each gradient in the shape of its argument."
 
 
-def swept(outputs: Sequence[Any], seed: Floats, as_graph: bool = False, read: Function = settled) -> dict[Node, Any]:
-    """Every node's gradient under one seed. Outputs that the seed leaves out contribute nothing, not even a nan."""
+def swept(outputs: Sequence[Any], seed: Floats, wanted: Sequence[Node], **options: Any) -> dict[Node, Any]:
+    """Gradients under one seed. Outputs that the seed leaves out contribute nothing, not even a nan."""
     seeds: dict[Node, Any] = {}
     for output, part in zip(outputs, np.split(seed, np.cumsum([np.size(y) for y in outputs]))):
         if isinstance(output, Node) and output.requires_grad and part.any():
             seeds[output] = seeds.get(output, 0) + part.reshape(output.shape)
     masks = {output: part != 0 for output, part in seeds.items() if not part.all()}
     gradients = {output: as_seed(part, output.value) for output, part in seeds.items()}
-    return gradients_from(gradients, masks, as_graph=as_graph, read=read)
+    return gradients_from(gradients, masks, keep=set(wanted), **options)
 
 
 def _rounds(node: Node) -> bool:

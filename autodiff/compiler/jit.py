@@ -16,9 +16,9 @@ from autodiff.compiler.updates import run_step
 from autodiff.engine import operands
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
-from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
 from autodiff.engine.types import P, R
+from autodiff.transforms.boundary import plain
 
 _MOST_KINDS = 64  # of arguments, kept for one function
 _MOST_INTEGERS = 16  # kinds that differ only in their integers; calls with yet others run uncompiled
@@ -69,7 +69,7 @@ class _Versions:
 
     def call(self, args: tuple[object, ...], kwargs: dict[str, object], failed: object) -> Any:
         if self.as_data:
-            args = tuple(value_of(operands.as_data(x)) for x in args)
+            args = tuple(plain(x) if isinstance(x := operands.as_data(given), Node) else x for given in args)
         # An entry takes one tuple. Keywords follow the other arguments in it.
         leaves, structure = tree.flatten((*args, *kwargs.values()))
         if any(isinstance(x, Node) for x in leaves):

@@ -19,7 +19,7 @@ from autodiff.engine.operands import as_operand
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
 from autodiff.engine.variables import node_of
-from autodiff.errors import TraceError
+from autodiff.errors import Refusal, TraceError
 from autodiff.guards import guarding
 from autodiff.naming import parameter_names
 from autodiff.ops.checks import check
@@ -46,8 +46,10 @@ class Specialisation:
         # If not, the next call may compute something else.
         self.is_repeatable = not self.guards.changed and not tracer.trace.has_raised
         # If not, only `f` itself can do what it does.
-        self.is_faithful = _check_python_floats(tracer) and all(
-            _can_write_back(leaves[i], x) for i, x in self.written.items()
+        self.is_faithful = (
+            not self.guards.reach.traps_float_errors
+            and _check_python_floats(tracer)
+            and all(_can_write_back(leaves[i], x) for i, x in self.written.items())
         )
 
         self.updates: dict[Node, Any]
@@ -66,10 +68,15 @@ class Specialisation:
         self.variables = dict(zip(self.inputs, variables))
         leaves = [self.variables.get(i, x) for i, x in enumerate(self.examples)]
         arguments = tree.unflatten(self.structure, leaves)
-        result = f(*arguments)
-        for name, now, before in zip(
-            parameter_names(f, len(arguments)), arguments, tree.unflatten(self.structure, leaves)
-        ):
+        try:
+            result = f(*arguments)
+        except Exception as error:
+            for i, x in () if isinstance(error, Refusal) else self.variables.items():  # `f` would have got this far
+                if x.is_variable and x.is_written and _can_write_back(self.examples[i], x.node):
+                    self.examples[i][...] = value_of(x)
+            raise
+        given = tree.unflatten(self.structure, leaves)
+        for name, now, before in zip(parameter_names(f, len(arguments)), arguments, given):
             (items, nesting), (earlier, as_given) = tree.flatten(now), tree.flatten(before)
             if nesting != as_given or not all(map(operator.is_, items, earlier)):
                 raise TraceError(

@@ -34,6 +34,7 @@ def text_tree(y: Node, depth: int | None = None) -> str:
     while pending:
         node, lead, indent = pending.pop()
         name, operands = one_line(scene.title(node)), scene.inputs[node]
+        name = scene.view.names[node] if hasattr(node, "written_as") else name  # each version has a name of its own
         if node in written:
             lines.append(f"{lead}{name}, as above")
             continue

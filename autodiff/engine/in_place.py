@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from autodiff.engine.items import locate, plain_index
 from autodiff.engine.node import PYTHON_NUMBERS, Node, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Function
-from autodiff.engine.views import owner_of, plain_index, read
-from autodiff.engine.writes import check_writeable, locate, replace, result_for, set_item, write
+from autodiff.engine.views import owner_of, read
+from autodiff.engine.writes import check_writeable, replace, result_for, set_item, write
 from autodiff.errors import ShapeError
 from autodiff.ops.casting import as_floats, astype
 from autodiff.ops.choosing import select
-from autodiff.ops.indexing import add_rows, take_rows
+from autodiff.ops.indexing import add_rows, key_along, take_rows
 from autodiff.ops.shapes import broadcast_to, numbered, ravel, reshape
 
 
@@ -91,6 +92,13 @@ def _rounds(places: NDArray[np.intp]) -> list[Any]:
     return np.split(order[np.argsort(turn, kind="stable")], np.cumsum(np.bincount(turn))[:-1])
 
 
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
+    if not isinstance(arr, Node):
+        return np.put_along_axis(arr, plain_index(indices), _plain(values), axis)
+    target: Any = arr.flat if axis is None else arr  # type: ignore[attr-defined]
+    set_item(target, key_along(target, as_operand(indices), axis or 0), values)
+
+
 def _scattering(function: Function, parameter: str, position: int) -> Function:
     """NumPy writes the numbers of the value's entries into a blank array, and those say which entries go where."""
 
@@ -116,5 +124,5 @@ WRITERS: dict[Function, Function] = {
     np.put: _scattering(np.put, "v", 1),
     np.putmask: _scattering(np.putmask, "values", 1),
     np.place: _scattering(np.place, "vals", 1),
-    np.put_along_axis: _scattering(np.put_along_axis, "values", 1),
+    np.put_along_axis: put_along_axis,
 }

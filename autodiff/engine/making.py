@@ -9,9 +9,8 @@ import numpy as np
 from autodiff.engine.layouts import lay_out
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand, nodes_in
-from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
-from autodiff.engine.views import as_view
+from autodiff.engine.views import View, as_numpy_has_it
 from autodiff.ops.casting import astype, fresh
 from autodiff.ops.shapes import broadcast_to, reshaped, to_fill
 
@@ -30,7 +29,7 @@ def made(function: Function, *args: object, **kwargs: object) -> Any:
     if function is np.empty and array.dtype.kind in "fiub":
         array.fill(0)  # whatever was in memory may be a nan, or differ between two traces
     # An array that somebody else holds has to stay one, or they would not see its writes.
-    is_new = type(array) is np.ndarray and array.dtype.kind in "fiub"
+    is_new = type(array) is np.ndarray and array.dtype.kind in ("f" if function is np.arange else "fiub")
     if is_new and function in _CONVERTERS:
         source = next(iter([*given[0], *given[1].values()]))
         is_new = isinstance(source, list | tuple | float | int) or (array is not source and array.base is None)
@@ -42,7 +41,7 @@ def _from_nodes(function: Function, args: tuple[object, ...], kwargs: dict[str, 
     position, names = (1, ["fill_value"]) if function is np.full else (0, ["object", "a"])
     source = args[position] if len(args) > position else next(kwargs[name] for name in names if name in kwargs)
     node = as_operand(source)
-    numbers = value_of(node)
+    numbers = as_numpy_has_it(node)
     args, kwargs = (
         [numbers if x is source else x for x in args],  # type: ignore[assignment]
         {name: numbers if x is source else x for name, x in kwargs.items()},
@@ -52,9 +51,9 @@ def _from_nodes(function: Function, args: tuple[object, ...], kwargs: dict[str, 
         return to_fill(like)
     if like is numbers:
         return node
-    result = astype(node, like.dtype, copy=False)
+    result: Any = astype(node, like.dtype, copy=False)
     result = fresh(broadcast_to(result, like.shape)) if like.shape else reshaped(result, shape=())
     if function is not np.full and np.may_share_memory(like, numbers) and isinstance(node, Node.tensor_class):
-        return as_view(result, node, lambda places: places.reshape(like.shape))
+        result.window = View(node, lambda array: array.reshape(like.shape))
     lay_out(result.node, like)
     return result

@@ -7,8 +7,8 @@ from autodiff.engine import custom, markers, modes, node, primitive, recording, 
 
 
 class _Origin:
-    def __new__(cls, name: str, inputs: list[node.Node], *logits: object) -> node.Origin:  # type: ignore[misc]
-        return node.Origin(name, [x.node for x in inputs])
+    def __new__(cls, name: str, inputs: list[node.Node], route: object, numbers: object) -> object:  # type: ignore[misc]
+        return {"route": route, "numbers": numbers} if route else node.Origin(name, [x.node for x in inputs])
 
 
 _FORMER = {

@@ -13,7 +13,7 @@ from autodiff import ops
 from autodiff.engine import pickling, protocols
 from autodiff.engine.foreign import may_see_numbers, refuse_foreign_caller, takes_over
 from autodiff.engine.kinds import settled
-from autodiff.engine.layouts import lay_out
+from autodiff.engine.layouts import in_order
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
@@ -24,6 +24,7 @@ from autodiff.engine.recording import record
 from autodiff.engine.types import ArrayLike, Axis, DType, Ints, Numeric, Order
 from autodiff.engine.variables import VARIABLE, leaf, variable
 from autodiff.engine.versions import Version
+from autodiff.engine.views import snapshot
 from autodiff.engine.writes import update
 from autodiff.errors import TO_FILL, Refusal, ShapeError, UnsupportedError, written_parameter_error
 from autodiff.ops.casting import fresh
@@ -161,10 +162,12 @@ class Operand(_Base):
         return fresh(ops.ravel(self, order))  # type: ignore[return-value]
 
     def copy(self, order: Order = "C") -> Self:
-        result = ops.copy(self)
-        if self.ndim > 1:
-            lay_out(result.node, np.empty_like(value_of(self), bool, order))
-        return result  # type: ignore[return-value]
+        return in_order(ops.copy(self), order)  # type: ignore[no-any-return]
+
+    def conj(self) -> Self:
+        return self
+
+    conjugate = conj
 
     def zero_grad(self) -> None:
         self.gradient = None
@@ -226,10 +229,10 @@ class Operand(_Base):
             boxed[()] = self
             return boxed
         fix = f"Use the node as it is, join nodes with np.stack, or read its numbers with .data.\n{TO_FILL}"
-        array = np.array(self._plain("Converting to a NumPy array", fix), dtype)
-        # A function that was written for arrays would expect a write into `np.asarray(x)` to reach x.
-        array.flags.writeable = bool(copy) or current_mode().since is None or array.dtype != self.dtype
-        return array
+        numbers = self._plain("Converting to a NumPy array", fix)
+        # A function that was written for arrays takes `np.asarray(x)` for x itself.
+        is_same = not copy and current_mode().since is not None and (dtype is None or dtype == self.dtype)
+        return snapshot(self, numbers) if is_same else np.array(numbers, dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
         return protocols.call_ufunc(ufunc, method, inputs, options)
@@ -273,6 +276,6 @@ class Operand(_Base):
 _METHODS = """all any argmax argmin argsort astype clip cumprod cumsum diagonal dot max mean min prod ravel repeat
     round squeeze std sum swapaxes take trace var abs arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh
     elu exp exp2 expm1 gelu hypot leaky_relu log log10 log1p log2 log_softmax logsumexp relu rint sigmoid sign sin sinh
-    softmax softplus sqrt square tan tanh conj conjugate"""
+    softmax softplus sqrt square tan tanh"""
 for _name in _METHODS.split():
     setattr(Operand, _name, protocols.by_name(_name))

@@ -42,7 +42,7 @@ class ArrayNode(Node):
             if type(self.writer) is not ref:  # else nothing has seen the array since its last loan
                 self.value = np.array(self.value)
             # By way of a memory view the loan is the base of all its own views, so they keep it alive.
-            loan = np.asarray(memoryview(self.value))
+            loan = np.asarray(self.value.data)
             self.writer = ref(loan)
         return loan
 

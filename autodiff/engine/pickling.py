@@ -59,6 +59,8 @@ def set_state(x: Any, state: tuple[Any, ...]) -> None:
     x.start(value, label, requires_grad)
     for name, field in zip(_FIELDS, fields):
         setattr(x, name, field)
+    if type(x.origin) is dict:  # where release 0.1 kept a constant probability's logits
+        x.params, x.origin = x.origin, None
 
 
 def _from_one_object(state: tuple[Any, ...]) -> Node:

@@ -17,6 +17,7 @@ from autodiff.engine.operands import as_operand, nodes_in
 from autodiff.engine.primitive import Function, Primitive
 from autodiff.engine.reading import concrete, loses_gradient
 from autodiff.engine.signatures import following
+from autodiff.engine.views import snapshot
 from autodiff.errors import UnsupportedError
 from autodiff.ops.numpy_names import counterpart
 
@@ -32,6 +33,7 @@ _METHODS: dict[tuple[Any, str], Any] = {
     (np.multiply, "accumulate"): _OURS[np.cumprod],
 }
 _ABOUT_THE_ARRAY = {np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj}
+_ABOUT_THE_ARRAY |= {np.diag_indices_from, np.tril_indices_from, np.triu_indices_from}
 # These give indices, counts, truth values or text, so there is no gradient to lose.
 _ABOUT_THE_NUMBERS = {
     *(np.allclose, np.isclose, np.array_equal, np.array_equiv, np.isin, np.signbit, np.isposinf, np.isneginf),
@@ -103,7 +105,7 @@ def _call_numpy(function: Function, name: str, args: tuple[object, ...], kwargs:
 
     def plain(x: Any) -> Any:
         if isinstance(x, Node):
-            return np.broadcast_to(concrete(x, name), x.shape)  # read-only
+            return snapshot(x, concrete(x, name))
         return type(x)(map(plain, x)) if type(x) in (list, tuple) else x
 
     return function(*plain(args), **{keyword: plain(value) for keyword, value in kwargs.items()})

@@ -28,12 +28,14 @@ _new = object.__new__
 def record(primitive: Primitive, given: tuple[Any, ...], params: Mapping[str, object] = NO_PARAMS) -> Any:
     """Compute, and return a `Value` or a `Tensor` that remembers how."""
     operands, values = [], []
-    tracked = has_numpy = has_node = is_array = False
+    tracked = has_numpy = has_node = is_array = is_lent = False
     for x in given:
         if isinstance(x, Node):
             if x.is_variable:
                 x = x.latest if x.window is None else x.node  # type: ignore[attr-defined]
-            values.append(value_of(x) if x.writer else x.value)
+            if x.writer and primitive.selects and primitive.kind == "structural" and len(given) == 1:
+                is_lent = True  # indexing needs no numbers to go back, so it copies only what it takes
+            values.append(value_of(x) if x.writer and not is_lent else x.value)
             has_node, tracked, is_array = True, tracked or x.requires_grad, is_array or x.is_array
         elif type(x) in PYTHON_NUMBERS:
             values.append(x)
@@ -58,6 +60,8 @@ def record(primitive: Primitive, given: tuple[Any, ...], params: Mapping[str, ob
         for trace in mode.traces:
             trace.note_error(primitive, operands)
         raise _explained(primitive, error, values) from error.__cause__
+    if is_lent and type(result) is np.ndarray:
+        result = result.copy("K")
 
     node = _new(ArrayNode if is_array else Node.value_class)
     node.value = result

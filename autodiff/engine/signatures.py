@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autodiff.engine.in_place import with_out
-from autodiff.engine.layouts import laid_out_as
+from autodiff.engine.layouts import in_order
 from autodiff.engine.primitive import Function, Primitive
-from autodiff.engine.views import ALWAYS_VIEWS, SOMETIMES_VIEWS, viewing
+from autodiff.engine.sharing import as_numpy_shares
 from autodiff.errors import parameter_error
 
 _OTHER_NAMES = {"correction": "ddof", "newshape": "shape"}
@@ -20,7 +20,7 @@ _IDLE: dict[str, tuple[Any, ...]] = {
     "dtype": (None,),
     "where": (True,),
     "casting": ("same_kind", "unsafe"),
-    "order": ("K", "C"),
+    "order": ("K", "C", "F", "A"),
     "subok": (True, False),
     "device": ("cpu",),
     "overwrite_input": (True, False),
@@ -47,18 +47,13 @@ def following(ours: Function, original: Any) -> Function:
             args, kwargs = _by_name(ours.__name__, layout(), args, kwargs)
             if (out := kwargs.pop("out", None)) is not None:
                 return with_out(call, out, args, kwargs, isinstance(original, np.ufunc))
+            order = None if "order" in (layout().taken or ()) else kwargs.get("order")
             args, kwargs = _translated(ours.__name__, layout(), args, kwargs)
+            if order is not None:
+                return in_order(sharing(*args, **kwargs), order)
         return sharing(*args, **kwargs)
 
     return call
-
-
-def as_numpy_shares(ours: Function, original: Any) -> Function:
-    """`ours`, whose result shares its entries with an argument, or not, as that of `original` does."""
-    if original is None or isinstance(ours, Primitive):
-        return ours
-    is_view = original.__name__ in f"{ALWAYS_VIEWS} {SOMETIMES_VIEWS}".split()
-    return (viewing if is_view else laid_out_as)(ours, original)
 
 
 def _layout(ours: Function, original: Any) -> _Layout:

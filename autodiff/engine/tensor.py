@@ -17,6 +17,8 @@ from autodiff import ops
 from autodiff.engine.backward import backward
 from autodiff.engine.foreign import refuse_foreign_caller
 from autodiff.engine.in_place import WRITERS
+from autodiff.engine.items import item
+from autodiff.engine.markers import identity
 from autodiff.engine.modes import ACTIVE_TRACES
 from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import nodes_in, real_array
@@ -27,7 +29,8 @@ from autodiff.engine.primitive import Function
 from autodiff.engine.reading import concrete, refuse_in_traces
 from autodiff.engine.types import ArrayLike
 from autodiff.engine.variables import as_users, set_class
-from autodiff.engine.views import History, View, as_view, item, owner_of
+from autodiff.engine.versions import as_array
+from autodiff.engine.views import History, View, owner_of
 from autodiff.engine.writes import set_item
 from autodiff.errors import ShapeError, UnsupportedError, earlier_version_error, new_leaf_error
 from autodiff.ops.casting import fresh
@@ -85,8 +88,8 @@ class Tensor(Operand):
 
     @property
     def node(self) -> ArrayNode:
-        if self.window is not None and self.window.is_stale:
-            self.window.read_into(self)
+        if self.window is not None:
+            self.window.bring_up_to_date(self)
         return self.latest
 
     value, primitive, params, seen, serial = map(_forwarded, ("value", "primitive", "params", "seen", "serial"))
@@ -112,12 +115,19 @@ class Tensor(Operand):
     def data(self) -> np.ndarray:
         if ACTIVE_TRACES:
             concrete(self, ".data")
-        return self.node.lend()
+        if self.window is None:
+            return self.latest.lend()
+        part: np.ndarray = self.window.of(whole := self.window.owner.latest.lend())
+        if part.size and not np.may_share_memory(part, whole):  # as `x.flat` of a transpose is
+            part.flags.writeable = False
+        return part
 
     @data.setter
     def data(self, data: ArrayLike) -> None:
         refuse_in_traces("Setting .data")
-        if data is None or data is not self.node.loan:  # else `w.data -= step` has already done its work
+        if self.window is not None:
+            self.data[...] = self._fitted(data, "data")
+        elif data is None or data is not self.latest.loan:  # else `w.data -= step` has already done its work
             self.assign(self._fitted(data, "data"))
         self.origin = None
 
@@ -154,7 +164,8 @@ class Tensor(Operand):
                 f"Cannot set .{attribute} of shape {self.shape} to an array of shape {array.shape}.\n"
                 "Pass an array of the same shape, or make a new Tensor."
             )
-        return np.full(self.shape, array.reshape(self.shape) if array.ndim else array, self.dtype)
+        like: np.ndarray = as_array(self.latest.value)
+        return np.full_like(like, array.reshape(self.shape) if array.ndim else array)
 
     def assign(self, array: np.ndarray) -> None:
         """Take over `array` with no copy and no check. For optimizers."""
@@ -205,9 +216,10 @@ class Tensor(Operand):
 
     @property
     def flat(self) -> Tensor:
-        flat = as_view(fresh(ops.ravel(self)), self, np.ravel)
+        flat: Any = identity(ops.ravel(self))
+        flat.window = View(self, np.ravel)
         set_class(flat, _Flat)
-        return flat
+        return flat  # type: ignore[no-any-return]
 
 
 class _Flat(Tensor):

@@ -29,7 +29,7 @@ class _Buffer:
         while self.applied != count:
             step = 1 if self.applied < count else -1
             write = self.log[self.applied if step > 0 else self.applied - 1]
-            present = self.array[write[0]].copy()
+            present = np.array(self.array[write[0]], self.array.dtype)
             # Ctrl-C acts only at calls and loops, so it cannot come between these.
             self.array[write[0]], write[1], self.applied = write[1], present, self.applied + step
         return self.array

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from autodiff.engine.items import item, locate
 from autodiff.engine.layouts import lay_out
 from autodiff.engine.markers import identity, stop_gradient_primitive
 from autodiff.engine.modes import changed_mode, current_mode
 from autodiff.engine.node import Node, dtype_of, shape_of
-from autodiff.engine.operands import as_operand, nodes_in
+from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Function
-from autodiff.engine.reading import is_traced
 from autodiff.engine.types import ArrayLike
-from autodiff.engine.variables import VARIABLE, leaf, variable
-from autodiff.engine.views import View, history_of, item, key_for, owner_of, places_of, plain_index
-from autodiff.errors import ShapeError, TraceError, written_parameter_error
+from autodiff.engine.variables import VARIABLE, leaf
+from autodiff.engine.views import View, history_of, key_for, owner_of, places_of, replayed_places_of
+from autodiff.errors import ShapeError, TraceError, UnsupportedError, written_parameter_error
 from autodiff.frames import users_name_for
 from autodiff.ops.casting import astype
 from autodiff.ops.choosing import select
-from autodiff.ops.indexing import basic_key, getitem, take_rows
+from autodiff.ops.indexing import basic_key, take_rows
 from autodiff.ops.shapes import broadcast_to, ravel, reshape, stand_in
 from autodiff.ops.writing import put, put_at
 
@@ -34,12 +35,8 @@ def set_item(target: Tensor, key: object, value: ArrayLike) -> None:
     key = key if type(key) is tuple else (key,)
     basic, owner = basic_key(key), owner_of(target)
     if basic is not None and target.window is None:
-        if (
-            (view := getattr(value, "window", None))
-            and type(view) is View
-            and view.owner is owner
-            and view.key == basic
-        ):
+        view = getattr(value, "window", None)
+        if type(view) is View and view.owner is owner and view.key == basic:
             return  # the end of `x[key] += y`
         entries = _fitted(value, np.shape(stand_in(target)[basic]), target.dtype)
         return _move_on(owner, lambda old, new: put(old, new, key=basic), entries)
@@ -47,13 +44,6 @@ def set_item(target: Tensor, key: object, value: ArrayLike) -> None:
     if basic is not None or not _set_by_mask(target, key, value):
         places = locate(target, key)
         write(owner, places, _fitted(value, places.shape, target.dtype))
-
-
-def locate(target: Tensor, key: tuple[Any, ...]) -> Any:
-    """The places of `target[key]` in its owner: a node, if a replay may find others."""
-    if any(x.dtype != bool and is_traced(x) for x in nodes_in(key)):
-        return getitem(variable(leaf(places_of(target))), key)
-    return np.asarray(places_of(target)[tuple(map(plain_index, key))])
 
 
 def write(owner: Tensor, places: Any, entries: Any) -> None:
@@ -101,20 +91,30 @@ def _set_by_mask(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
     return True
 
 
-def replace(target: Tensor, compute: Callable[[Any, Any], Any], other: Any) -> None:
-    """Give all of `target` the entries `compute(target, other)`, which have its shape and type."""
-    if target.window is None:
-        return _move_on(target, compute, other, is_whole=True)
-    entries, view = compute(target, other), target.window
-    if view.key is not None:
-        return _move_on(view.owner, lambda old, new: put(old, new, key=view.key), entries)
-    check_writeable(target)
-    write(view.owner, places_of(target), entries)
+def replace(target: Tensor, compute: Callable[[Any, Any], Any], other: Any, is_whole: bool = False) -> None:
+    """Give `target` the entries `compute(target, other)`, of its shape and type. Unless `is_whole`, some stay."""
+    if (view := target.window) is None:
+        return _move_on(target, compute, other, is_whole)
+    entries = compute(target, other) if is_whole else _keeping_the_rest(compute, target, other)
+    with changed_mode(no_grad=False) if not is_whole and not is_parameter(view.owner.latest) else nullcontext():
+        if view.key is not None:
+            return _move_on(view.owner, lambda old, new: put(old, new, key=view.key), entries)
+        check_writeable(target)
+        write(view.owner, replayed_places_of(target), entries)
+
+
+def _keeping_the_rest(compute: Callable[[Any, Any], Any], target: Tensor, other: Any) -> Any:
+    """Under `no_grad`, the entries that are not written keep their gradients."""
+    if not current_mode().no_grad:
+        return compute(target, other)
+    other = stop_gradient_primitive(other) if isinstance(other, Node) else other
+    with changed_mode(no_grad=False):
+        return compute(target, other)
 
 
 def update(target: Tensor, operation: Function, other: Any) -> None:
     """`target += other`, and its kin."""
-    replace(target, lambda old, new: result_for(target, operation(old, new), operation.__name__), other)
+    replace(target, lambda old, new: result_for(target, operation(old, new), operation.__name__), other, is_whole=True)
 
 
 def result_for(out: Any, result: Any, name: str, casting: Any = "same_kind") -> Any:
@@ -169,23 +169,21 @@ def _move_on(owner: Tensor, compute: Callable[[Any, Any], Any], other: Any, is_w
             f"This function writes into `{users_name_for(owner) or 'a Tensor'}` from outside, which jit and vmap "
             "cannot replay.\nWrite into a .copy() and return it, or set the new numbers with jit(f, updates=True)."
         )
-    if is_parameter(old) and (mode.no_grad or not (old.requires_grad or isinstance(other, Node))):
-        new = compute(owner, other).node
-        lay_out(new, old.value)
-        if mode.no_grad:  # it stays the same leaf, with the same gradient, for optimizers and compiled code
-            old.assign(new.value)
-        else:
-            owner.point_at(leaf(new.value, old.label))
+    if history.snapshots and any(held() is not None for held in history.snapshots):
+        raise UnsupportedError(
+            f"A plain array that NumPy took from `{users_name_for(owner) or 'this Tensor'}` would not see this write, "
+            "as a view should.\nTake that array after the write, or keep a .copy() of it."
+        )
+    is_constant = not (old.requires_grad or (isinstance(other, Node) and (other.requires_grad or other.primitive)))
+    if is_parameter(old) and (mode.no_grad or is_constant):
+        lay_out(new := compute(owner, other).node, old.value)
+        if mode.no_grad:  # as with `.data`, it stays the same leaf, for optimizers and compiled code
+            return old.assign(new.value)
         history.count += 1
-        return
+        return owner.point_at(leaf(new.value, old.label))
     if is_parameter(old) and old.requires_grad:
         raise written_parameter_error()
-    if mode.no_grad and not is_whole:  # the entries that are not written keep their gradients
-        other = stop_gradient_primitive(other) if isinstance(other, Node) else other
-        with changed_mode(no_grad=False):
-            new = compute(owner, other).node
-    else:
-        new = compute(owner, other).node
+    new = (compute(owner, other) if is_whole else _keeping_the_rest(compute, owner, other)).node
     if new is old or new.serial < old.serial or (isinstance(other, Node) and new is other.node):
         new = identity(new).node
     lay_out(new, old.value)

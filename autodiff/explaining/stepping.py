@@ -16,6 +16,8 @@ from autodiff.engine.node import Node
 from autodiff.engine.passes import Edge, gradients_of
 from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.variables import as_users
+from autodiff.engine.versions import Version
+from autodiff.errors import LimitError
 from autodiff.explaining.prose import step_lines
 from autodiff.explaining.rules import Notation, Rule
 from autodiff.explaining.view import View
@@ -23,6 +25,8 @@ from autodiff.ops.logits import share_of_probability, shortcut
 from autodiff.typesetting.blocks import Line
 from autodiff.typesetting.documents import Document
 from autodiff.typesetting.terms import Text, partial
+
+MOST_WRITTEN = 30_000_000
 
 
 @dataclass(eq=False, repr=False)
@@ -116,6 +120,11 @@ def steps(y: Node, seed: ArrayLike | None = None) -> list[Step]:
 
 
 def steps_of(view: View, seed: ArrayLike | None = None) -> list[Step]:
+    if sum(node.size for node in view.owner if type(node.value) is Version) > MOST_WRITTEN:
+        raise LimitError(
+            f"Each write is a step with a gradient of the whole array, and these have over {MOST_WRITTEN:,} entries.\n"
+            "Show the same code on a smaller array, or with fewer writes."
+        )
     edges: list[Edge] = []
     gradients = gradients_of(view.root, seed, edges)
     return _steps(Notation(view), edges, gradients)

@@ -51,3 +51,9 @@ def faults_among(names: set[str], librarys: set[str]) -> dict[str, str]:
     if librarys & {"datetime64", "Timestamp", "to_datetime"}:
         faults |= dict.fromkeys(names & {"now", "utcnow", "today"}, SYSTEM)
     return faults
+
+
+def trap_float_errors(names: set[str]) -> bool:
+    """Whether the code has NumPy raise on a nan or an inf, which no replay would."""
+    by_errstate = "raise" in names and bool(names & {"errstate", "seterr"})
+    return by_errstate or ("error" in names and bool(names & {"simplefilter", "filterwarnings"}))

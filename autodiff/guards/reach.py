@@ -77,6 +77,7 @@ class Reach:
             self._walk(until_a_fault=False)
         self.faults = faults
         self.may_draw = bool(self.generators) or outside.may_draw(self.libraries, self._names)
+        self.traps_float_errors = names.trap_float_errors(self._users_names)
         self.needs_watching = self.may_draw or outside.may_look_outside(self.libraries, self._users_names)
         if self._users_names & names.READS_A_GENERATOR:
             self.guards += [same_reading(variable, outside.state_of, x) for variable, x in self.generators]

@@ -183,15 +183,19 @@ def take(a: ArrayLike, indices: ArrayLike, axis: int | None = None, *, mode: str
 @composition
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Numeric:
     arr, axis = (ravel(arr), 0) if axis is None else (as_operand(arr), axis)
-    indices = as_operand(indices)
+    return getitem(arr, key_along(arr, as_operand(indices), axis))
+
+
+def key_along(arr: Numeric, indices: Numeric, axis: int) -> tuple[ArrayLike, ...]:
+    """The key that takes `indices` along one axis, for each place on the others."""
     if len(shape_of(indices)) != arr.ndim:
         raise ShapeError(
-            f"take_along_axis got indices of shape {shape_of(indices)} for shape {arr.shape}.\n"
+            f"Indices of shape {shape_of(indices)} do not go along an axis of shape {arr.shape}.\n"
             "Give both the same number of axes, for instance with indices[:, None]."
         )
     key: list[ArrayLike] = list(np.indices(arr.shape, sparse=True))
     key[normalize_axis_index(axis, arr.ndim)] = indices
-    return getitem(arr, tuple(key))
+    return tuple(key)
 
 
 def along(axis: int, part: object) -> tuple[object, ...]:

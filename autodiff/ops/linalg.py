@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.engine.compositions import composition
+from autodiff.engine.compositions import composition, unchanged
 from autodiff.engine.node import shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.primitive import Primitive, declare
 from autodiff.engine.types import ArrayLike, Numeric, operation
 from autodiff.errors import ShapeError
 from autodiff.ops import reductions
-from autodiff.ops.casting import fresh
 from autodiff.ops.checks import forbid
 from autodiff.ops.indexing import getitem
 from autodiff.ops.rearranging import tril
@@ -120,7 +119,7 @@ def matrix_power(a: ArrayLike, n: int) -> Numeric:
         raise ShapeError(f"matrix_power got shape {shape}. Pass a square matrix, or use ** for each entry's power.")
     if n == 0:
         return np.broadcast_to(np.eye(shape[-1], dtype=a.dtype), shape).copy()  # type: ignore[return-value]
-    result = base = inv(a) if n < 0 else fresh(a)
+    result = base = inv(a) if n < 0 else unchanged(a)
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result
     return result

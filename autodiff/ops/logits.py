@@ -35,6 +35,7 @@ from autodiff.ops.joining import joined
 from autodiff.ops.reductions import logsumexp
 from autodiff.ops.shapes import broadcast, broadcast_arrays, reshaped, transposed
 from autodiff.ops.transcendental import exp, expm1, log1p, logistic
+from autodiff.ops.writing import WRITES, picked
 
 _MOST_VIEWS = 64  # in a row; this also bounds what a result under `no_grad` keeps alive
 
@@ -104,6 +105,8 @@ _VIEWS: dict[Primitive | None, slice] = {
     **dict.fromkeys([reshaped, transposed, broadcast, sliced, take_rows], slice(1)),
     **dict.fromkeys([select, subtract], slice(1, None)),
     joined: slice(None),
+    **dict.fromkeys(WRITES, slice(2)),
+    picked: slice(1),
 }
 
 

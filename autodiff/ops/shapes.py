@@ -88,7 +88,7 @@ def reshape(a: ArrayLike, shape: Ints, order: str = "C") -> Numeric:
     if order == "F":
         return transpose(reshape(transpose(a), shape[::-1]))
     if order != "C":
-        raise UnsupportedError(f"order={order!r} depends on the layout in memory, which nodes hide. Use 'C' or 'F'.")
+        raise UnsupportedError(f"Reshaping has no order={order!r} here. Use 'C' or 'F'.")
     old = shape_of(a)
     size, known = math.prod(old), math.prod(n for n in shape if n != -1)
     new = tuple(size // known if n == -1 and known else n for n in shape)

@@ -10,7 +10,7 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.engine.graph import older_operands
-from autodiff.engine.markers import handed_back, stop_gradient_primitive
+from autodiff.engine.markers import handed_back, identity, stop_gradient_primitive
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_operand
@@ -69,6 +69,8 @@ class Boundary:
 
 def as_node(x: Any) -> Any:
     """A variable of its own, even where two results are the same node."""
+    if isinstance(x, Node) and x.is_array and not x.primitive:  # a leaf's numbers can be set
+        return identity(x)
     result = variable(x.node if isinstance(x, Node) else leaf(plain(x)))
     return result if current_mode().since is None or not result.is_array else Node.standing_in(result)
 

@@ -15,7 +15,7 @@ from nn.optimizers import SGD, Adam, Optimizer, Quantities
 from nn.protocols import Floats, Loss, Model, Rows
 from nn.training.batches import Batching
 from nn.training.schedules import Schedule, is_formula
-from nn.training.step import descend
+from nn.training.step import descend, own_copy, scored
 
 Outcome = tuple[list[ad.Numeric], Quantities]  # a batch's scores, and what it changes
 
@@ -30,11 +30,11 @@ class Learner(NamedTuple):
     def train(self, x: Rows, y: Rows, seed: Rows | None = None, lr: Rows | None = None) -> Outcome:
         loss, *metrics = self.scores.values()
         output, error, updates = descend(self.model, loss, self.optimizer, x, y, seed, lr)
-        return [error, *(ad.reshape(metric(output, y), ()) for metric in metrics)], updates
+        return [error, *(ad.reshape(scored(metric, output, y), ()) for metric in metrics)], updates
 
     def validate(self, x: Rows, y: Rows) -> Outcome:
-        output = self.model(x)
-        return [ad.reshape(score(output, y), ()) for score in self.scores.values()], {}
+        output = self.model(own_copy(x))
+        return [ad.reshape(scored(score, output, y), ()) for score in self.scores.values()], {}
 
     def is_all_ours(self) -> bool:
         """Whether a step runs none of the user's code, which might draw random numbers or keep count."""

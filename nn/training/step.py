@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import autodiff as ad
-from nn.losses import loss_function
+from nn.losses import METRICS, loss_function
 from nn.optimizers import Adam, Optimizer, Quantities
 from nn.protocols import Loss, Model, Rows
+
+T = TypeVar("T")
 
 
 def optimizer_for(model: Model, optimizer: Optimizer | None) -> Optimizer:
@@ -26,13 +29,23 @@ def optimizer_for(model: Model, optimizer: Optimizer | None) -> Optimizer:
     return optimizer
 
 
+def own_copy(x: T) -> T:
+    """The user's code may write into what it is given, and that must not reach the data or the next score."""
+    return x.copy("K") if isinstance(x, ad.Tensor | np.ndarray) else x  # type: ignore[return-value]
+
+
+def scored(score: Loss, output: ArrayLike, y: Rows) -> ad.ArrayLike:
+    return score(output, y) if score in METRICS.values() else score(own_copy(output), own_copy(y))
+
+
 def descend(
     model: Model, loss: Loss, optimizer: Optimizer, x: Rows, y: Rows, seed: ad.ArrayLike | None, lr: Rows | None = None
 ) -> tuple[ArrayLike, ad.Numeric, Quantities]:
     """The output, the loss, and the new value of each node that the step changes."""
     forward: Callable[..., ArrayLike] = model  # only some take a seed
+    x = own_copy(x)
     output = forward(x) if seed is None else forward(x, seed)
-    error = loss(output, y)
+    error = scored(loss, output, y)
     if not isinstance(error, ad.Node) or error.size != 1:
         raise TypeError(
             f"The loss gave {type(error).__name__} of shape {np.shape(error)}, and training needs one number with a "

@@ -95,6 +95,7 @@ class Program:
         if type(slots) is int:
             self.numbers[slots] = float(node.seen[0])
         else:
+            slots = np.asarray(slots, int)
             for slot, number in zip(np.ravel(slots), np.ravel(node.seen[0]).tolist()):
                 self.numbers[slot] = float(number)
         return slots

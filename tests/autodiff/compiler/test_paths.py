@@ -46,6 +46,12 @@ def catching_a_factor_that_is_not_used(x):
     return x * x
 
 
+def catching_a_nan(x):
+    with np.errstate(invalid="raise"), contextlib.suppress(FloatingPointError):
+        return np.sum(np.sqrt(x * X[:1] + 1e-3))
+    return -x
+
+
 def catching_an_index(x):
     with contextlib.suppress(IndexError):
         return (x * X)[np.sum(x * X > 1) + 1]
@@ -55,7 +61,15 @@ def catching_an_index(x):
 @every_backend
 @pytest.mark.parametrize("first", [2.0, -3.0])
 @pytest.mark.parametrize(
-    "f", [guarded_by_an_if, through_a_mask, catching_a_division, catching_a_factor_that_is_not_used, catching_an_index]
+    "f",
+    [
+        guarded_by_an_if,
+        through_a_mask,
+        catching_a_nan,
+        catching_a_division,
+        catching_a_factor_that_is_not_used,
+        catching_an_index,
+    ],
 )
 def test_each_call_takes_its_own_path(f, first, backend):
     points = [first, 4.0, -3.0, 0.0, 8.0, 2.0, -0.5, 4.5, first]

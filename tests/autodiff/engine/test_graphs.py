@@ -128,7 +128,7 @@ def test_reading_grad_gives_a_tensor_no_gradient_but_writing_into_it_does():
 def test_having_read_data_does_not_make_each_operation_copy_it():
     x = Tensor(np.ones((3, 3)))
     x.data[0, 0] = 2
-    assert np.shares_memory(x[0].value, x[0].value)
+    assert np.shares_memory(x.T.value, x.T.value)
 
 
 def test_gradients_never_share_memory():

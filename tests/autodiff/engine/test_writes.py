@@ -616,6 +616,11 @@ def test_pictures_and_explanations_show_a_write_as_a_step_under_the_variables_na
     assert str(ad.formula(y, wrt=x)) == "6*x"
 
 
+def test_the_checker_gives_the_function_a_copy_of_a_tensor():
+    assert ad.gradcheck(softmax_as_students_write_it, w := Tensor(X)).right == X.size
+    assert w.tolist() == X.tolist()
+
+
 def test_the_checker_blames_a_step_under_the_name_of_the_array_that_it_was_written_into():
     wrong = ad.custom_op(np.sin, lambda g, out, x: g, name="wrong")
 
