@@ -14,13 +14,13 @@ def flatten(tree: object) -> tuple[list[Any], Structure]:
     return leaves, _take_apart(tree, leaves)
 
 
-def _take_apart(tree: object, leaves: list[Any]) -> Structure:
+def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+    if not issubclass(type(tree), (dict, list, tuple)):  # a failing isinstance is slow on nodes
+        leaves.append(tree)
+        return None
     if isinstance(tree, dict):
         return dict, tuple(tree), tuple([_take_apart(child, leaves) for child in tree.values()])
-    if isinstance(tree, list | tuple):
-        return type(tree), None, tuple([_take_apart(child, leaves) for child in tree])
-    leaves.append(tree)
-    return None
+    return type(tree), None, tuple([_take_apart(child, leaves) for child in tree])
 
 
 def flatten_like(tree: object, structure: Structure, what: str) -> list[Any]:

@@ -21,7 +21,7 @@ def _same(node: Variable) -> Quantity:
 
 
 def _numbers(node: Variable) -> Any:
-    return node.value
+    return node.node.value
 
 
 def _zeros_like(parameter: Variable) -> Variable:
@@ -83,12 +83,12 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter against its `.grad`."""
-        gradients = [p.gradient if p.has_gradient else None for p in self.parameters]
+        gradients = [node.gradient if (node := p.node).has_gradient else None for p in self.parameters]
         ad.assign_all(self.updates(gradients, None, _numbers))
 
     def zero_grad(self) -> None:
         for parameter in self.parameters:
-            parameter.gradient = None
+            parameter.node.gradient = None
 
     def state(self) -> list[Variable]:
         """Every node that a step changes."""

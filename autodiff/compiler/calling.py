@@ -83,7 +83,7 @@ class Entry:
 
     def capture(self, x: Any, place: np.ndarray, updated: bool) -> None:
         """A `Value` or `Tensor` that the program reads."""
-        name = self.refer(x) + ("" if not x.is_array else ".node" if x.window else ".latest")
+        name = self.refer(x) + ".node" * x.is_array
         cell = self._cell(place, x.value)
         self.fresh.append(f"{'' if x.requires_grad else 'not '}{name}.requires_grad")
         self.updated += [x] * updated

@@ -92,14 +92,15 @@ class Builder:
 
     def _before_broadcasting(self, op: Op, primitive: Primitive) -> Op | None:
         """Compute on the few distinct entries, and repeat the result afterwards."""
-        sources = tuple(x.operands[0] if x.primitive is broadcast else x for x in op.operands)
+        sources = tuple([x.operands[0] if x.primitive is broadcast else x for x in op.operands])
         if sources == op.operands:
             return None
         return self.broadcast(self.apply(primitive, sources, _broadcast_shape(sources), op.dtype, op.params), op.shape)
 
     def _algebra(self, op: Op, primitive: Primitive) -> Op | None:
         x, y = op.operands[0], op.operands[-1]
-        first, last = (z.value if self._reads_constants and not z.shape else None for z in (x, y))
+        first = x.value if self._reads_constants and not x.shape else None
+        last = y.value if self._reads_constants and not y.shape else None
         if primitive is multiply and first == 1:
             return y
         if primitive in (multiply, divide, power) and last == 1:

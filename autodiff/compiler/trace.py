@@ -10,7 +10,7 @@ import numpy as np
 from autodiff.compiler.ir import Op, Program, Stage, copy
 from autodiff.compiler.native.lowerings import has_lowering
 from autodiff.compiler.simplify import Builder
-from autodiff.engine.definitions import spelled_out
+from autodiff.engine.definitions import can_be_spelled_out, spelled_out
 from autodiff.engine.graph import interpret, ordered
 from autodiff.engine.modes import changed_mode
 from autodiff.engine.node import Node, dtype_of, next_serial
@@ -92,7 +92,7 @@ class Tracer:
     def _op_for(self, node: Node) -> Op:
         if (primitive := node.primitive) is None:
             return self.builder.constant(node.value)
-        if not (primitive.passes_on or self.has_entry(primitive)):
+        if can_be_spelled_out(primitive) and not self.has_entry(primitive):
             with changed_mode(traces=(self.trace,)):
                 if (defined := spelled_out(node)) is not None:
                     return self.translate([defined])[0]

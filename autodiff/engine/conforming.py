@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.engine.kinds import Gradient
+from autodiff.engine.kinds import is_a_kind
 from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.errors import ShapeError
@@ -22,7 +22,7 @@ def conform(gradient: Any, like: Any) -> Any:
             return gradient
         if like.ndim == 1 and gradient.shape[1:] == like.shape:
             return column_totals(gradient)
-    if issubclass(type(gradient), Gradient):  # it has seen to that
+    if is_a_kind(gradient):  # it has seen to that
         return gradient
     if type(like) is float:
         gradient = summed_to(gradient, ())
@@ -43,14 +43,18 @@ def summed_to(x: Any, shape: tuple[int, ...]) -> Any:
     return x
 
 
+def check_scalar(like: object) -> None:
+    if getattr(like, "size", 1) != 1:
+        raise ShapeError(
+            f"A gradient needs a scalar to start from, but this output has shape {shape_of(like)}.\n"
+            "Reduce it with .sum() or .mean(), pass backward a seed of that shape, or use ad.jacobian."
+        )
+
+
 def as_seed(seed: Any, like: Any) -> Any:
     """The gradient that a sweep starts from, checked against the output `like`."""
     if seed is None:
-        if getattr(like, "size", 1) != 1:
-            raise ShapeError(
-                f"A gradient needs a scalar to start from, but this output has shape {shape_of(like)}.\n"
-                "Reduce it with .sum() or .mean(), pass backward a seed of that shape, or use ad.jacobian."
-            )
+        check_scalar(like)
         if type(like) is float:
             return 1.0
         return np.ones_like(like) if like.shape else like.dtype.type(1)

@@ -19,18 +19,22 @@ from autodiff.ops.casting import astype, fresh
 from autodiff.ops.shapes import broadcast_to
 
 
+def can_be_spelled_out(primitive: Primitive) -> bool:
+    has_own_code = primitive.kind == "elementwise" and not (primitive.passes_on or type(primitive.compute) is np.ufunc)
+    return has_own_code or primitive.definition is not None
+
+
 @np.errstate(all="ignore")
 def spelled_out(node: Node) -> Node | None:
     """By its primitive's `definition`. Failing that, an elementwise one is its own code, if that runs on nodes."""
-    primitive, operands = node.primitive, list(map(as_seen, node.operands, node.seen[1:]))
-    assert primitive
+    if (primitive := node.primitive) is None or not can_be_spelled_out(primitive):
+        return None
+    operands = list(map(as_seen, node.operands, node.seen[1:]))
     with changed_mode(no_grad=False, anomalies=None):
         if primitive.definition:
             result = primitive.definition(*operands, **node.params)
-        elif primitive.kind == "elementwise" and not isinstance(primitive.compute, np.ufunc):
-            result = _own_code(primitive, operands, node.params)
         else:
-            return None
+            result = _own_code(primitive, operands, node.params)
         if not isinstance(result, Node):
             return None
         result = result if result.dtype == node.dtype else astype(result, node.dtype)

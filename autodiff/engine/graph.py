@@ -35,6 +35,10 @@ def interpret(nodes: Iterable[Node], meanings: dict[Node, Any], meaning_of: Call
 
 def older_operands(roots: Iterable[Any], since: int) -> list[Node]:
     """The nodes from before serial number `since` that the roots use directly or through newer nodes."""
-    roots = [root.node for root in roots if isinstance(root, Node)]
-    used = [*roots, *(operand for node in ordered(roots, since) for operand in node.operands)]
-    return list({x: None for x in used if isinstance(x, Node) and x.serial < since})
+    found = {root.node for root in roots if isinstance(root, Node)}
+    for node in (nodes := list(found)):
+        for x in node.operands if node.serial >= since else ():
+            if isinstance(x, Node) and x not in found:
+                found.add(x)
+                nodes.append(x)
+    return [node for node in nodes if node.serial < since]

@@ -32,7 +32,7 @@ def item(x: Tensor, key: object) -> Any:
         if any(map(is_traced, key)):
             result: Any = fresh(getitem(x, key))
             if type(stand_in(x)[now]) is np.ndarray:
-                result.window = View(x, operator.itemgetter(now), replay=operator.itemgetter(key))
+                View(x, operator.itemgetter(now), replay=operator.itemgetter(key)).open(result)
             return result
         if type(stand_in(x)[now]) is np.ndarray:
             return item(x, now)
@@ -45,7 +45,7 @@ def item(x: Tensor, key: object) -> Any:
         return result if result is not x else fresh(x)
     result = record(sliced, (x,), {"key": basic})
     if type(result.latest.value) is np.ndarray:
-        result.window = View(x, operator.itemgetter(basic), basic)
+        View(x, operator.itemgetter(basic), basic).open(result)
     return result
 
 
@@ -73,7 +73,7 @@ def _item_between_writes(x: Tensor, key: tuple[Any, ...], is_basic: bool) -> Any
         x.window.was_passed_by = True
     if is_basic and isinstance(places, np.ndarray):
         unread = variable(leaf(np.broadcast_to(x.dtype.type(0), places.shape)))
-        unread.window = View(x, operator.itemgetter(key), key)
+        View(x, operator.itemgetter(key), key).open(unread)
         unread.window.places, unread.window.read_at = places, -1
         return unread
     result = sliced(x, key=key) if is_basic and x.window is None else read(owner_of(x), places)

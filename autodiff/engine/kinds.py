@@ -37,11 +37,18 @@ class Gradient:
         return float(self.numbers())
 
 
+_PLAIN = frozenset({float, np.ndarray, np.float64, np.float32})
+
+
+def is_a_kind(x: object) -> bool:
+    return issubclass(type(x), Gradient)  # a failing isinstance is slow on nodes
+
+
 def settled(gradient: Any) -> Any:
     """A gradient as plain numbers, or as a node if the rules ran on nodes."""
-    return as_array(gradient.numbers() if issubclass(type(gradient), Gradient) else gradient)
+    return gradient if type(gradient) in _PLAIN else as_array(gradient.numbers() if is_a_kind(gradient) else gradient)
 
 
 def flowing(gradient: Any) -> Any:
     """The part of a gradient that is handed on, as `settled` gives it; None if no part is."""
-    return settled(gradient.handed_on() if issubclass(type(gradient), Gradient) else gradient)
+    return gradient if type(gradient) in _PLAIN else settled(gradient.handed_on() if is_a_kind(gradient) else gradient)

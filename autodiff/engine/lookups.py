@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autodiff.engine.conforming import conform
-from autodiff.engine.kinds import Gradient
+from autodiff.engine.kinds import Gradient, is_a_kind
 from autodiff.engine.masks import Masked, masked, masked_share, unmasked
 from autodiff.engine.node import Node
 from autodiff.engine.operands import nodes_in
@@ -24,12 +24,13 @@ from autodiff.ops.joining import concatenate
 from autodiff.ops.shapes import numbered, ravel, reshape
 from autodiff.ops.writing import WRITES, pick, picked, put, put_at
 
+_LOOKUPS = frozenset({sliced, take_rows, picked})
+
 
 def is_small_lookup(node: Node) -> bool:
-    if node.primitive not in (sliced, take_rows, picked):
+    if node.primitive not in _LOOKUPS or (size := getattr(node.seen[1], "size", 1)) <= SMALL:
         return False
-    least = SMALL if node.operands[0].primitive in WRITES else 2048
-    return bool(np.size(node.seen[1]) > max(least, FEW * node.size))
+    return size > FEW * node.size and (size > 2048 or node.operands[0].primitive in WRITES)
 
 
 class Lookup(NamedTuple):
@@ -55,7 +56,7 @@ class Lookups(Gradient):
         if type(other) is Lookups:
             self.waiting += other.waiting
             other = other.rest
-        elif issubclass(type(other), Gradient) and type(other) is not Masked:
+        elif is_a_kind(other) and type(other) is not Masked:
             return NotImplemented
         if other is not None:
             self.rest = other if self.rest is None else self.rest + other

@@ -54,6 +54,6 @@ def _from_nodes(function: Function, args: tuple[object, ...], kwargs: dict[str, 
     result: Any = astype(node, like.dtype, copy=False)
     result = fresh(broadcast_to(result, like.shape)) if like.shape else reshaped(result, shape=())
     if function is not np.full and np.may_share_memory(like, numbers) and isinstance(node, Node.tensor_class):
-        result.window = View(node, lambda array: array.reshape(like.shape))
+        View(node, lambda array: array.reshape(like.shape)).open(result)
     lay_out(result.node, like)
     return result

@@ -11,7 +11,7 @@ import numpy as np
 
 from autodiff import ops
 from autodiff.engine.conforming import conform, summed_to
-from autodiff.engine.kinds import Gradient
+from autodiff.engine.kinds import Gradient, is_a_kind
 from autodiff.engine.node import Node, dtype_of, shape_of
 from autodiff.engine.ownership import value_of
 from autodiff.engine.reading import is_traced
@@ -38,7 +38,7 @@ class Masked(Gradient):
         """An entry counts if any path selects it."""
         if type(other) is Masked:
             return masked(self.gradient + other.gradient, self.mask | other.mask)
-        return NotImplemented if issubclass(type(other), Gradient) else self.gradient + other
+        return NotImplemented if is_a_kind(other) else self.gradient + other
 
     def numbers(self) -> Any:
         return self.gradient
@@ -76,7 +76,7 @@ def masked_share(node: Any, position: int, arguments: tuple[Any, ...], mask: Any
     primitive, like = node.primitive, node.seen[position + 1]
     share = primitive.rules[position](*arguments, **node.params)
     selects = primitive.selects and node.params is not NEEDS_NO_MASK
-    if (mask is None and not selects) or issubclass(type(share), Gradient):
+    if (mask is None and not selects) or is_a_kind(share):
         return share
     only_moves = primitive.selects or primitive.kind == "structural"  # so zeros stay zeros
     if not only_moves:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from autodiff.engine.backward import sweep
+from autodiff.engine.backward import Observer, sweep
 from autodiff.engine.conforming import as_seed
 from autodiff.engine.graph import ordered
 from autodiff.engine.kinds import flowing, settled
@@ -37,21 +38,22 @@ def gradients_from(
     read: Callable[[Any], Any] = settled,
 ) -> dict[Node, Any]:
     """`sweep`, from `seeds` of which `masks` may select some entries. The list `edges` collects every share."""
-    anomalies = current_mode().anomalies
-
-    def observe(node: Node, position: int, g: Any, share: Any) -> None:
-        if anomalies:
-            anomalies(node, position, g, share)
-        if edges is not None and (share := flowing(share)) is not None:
-            edges.append(Edge(node, position, share))
-
     start = {y: masked(variable(seed), masks.get(y)) if masks else variable(seed) for y, seed in seeds.items()}
-    if anomalies:  # only finished shares are checked: a rule may make a nan that a mask removes
-        with changed_mode(anomalies=None):
-            found = sweep(start, since, keep, as_graph, observe)
+    if (anomalies := current_mode().anomalies) is None and edges is None:
+        found = sweep(start, since, keep, as_graph)
     else:
-        found = sweep(start, since, keep, as_graph, None if edges is None else observe)
-    return {node: read(gradient) for node, gradient in found.items() if keep is None or node in keep}
+        with changed_mode(anomalies=None):  # only finished shares are checked: a mask may remove a rule's nan
+            found = sweep(start, since, keep, as_graph, functools.partial(_observe, anomalies, edges))
+    return {node: read(found[node]) for node in found if keep is None or node in keep}
+
+
+def _observe(
+    anomalies: Observer | None, edges: list[Edge] | None, node: Node, position: int, g: Any, share: Any
+) -> None:
+    if anomalies:
+        anomalies(node, position, g, share)
+    if edges is not None and (share := flowing(share)) is not None:
+        edges.append(Edge(node, position, share))
 
 
 def gradients_of(root: Node, seed: Any = None, edges: list[Edge] | None = None) -> dict[Node, Any]:

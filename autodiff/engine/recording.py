@@ -31,12 +31,11 @@ def record(primitive: Primitive, given: tuple[Any, ...], params: Mapping[str, ob
     tracked = has_numpy = has_node = is_array = is_lent = False
     for x in given:
         if isinstance(x, Node):
-            if x.is_variable:
-                x = x.latest if x.window is None else x.node  # type: ignore[attr-defined]
+            x = x.node
             if x.writer and primitive.selects and primitive.kind == "structural" and len(given) == 1:
                 is_lent = True  # indexing needs no numbers to go back, so it copies only what it takes
             values.append(value_of(x) if x.writer and not is_lent else x.value)
-            has_node, tracked, is_array = True, tracked or x.requires_grad, is_array or x.is_array
+            has_node, tracked, is_array = True, tracked or x.requires_grad, is_array or type(x) is ArrayNode
         elif type(x) in PYTHON_NUMBERS:
             values.append(x)
         elif (type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype.kind in "fiub":

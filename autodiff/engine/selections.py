@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
-from autodiff.engine.kinds import Gradient
+import numpy as np
+
+from autodiff.engine.kinds import is_a_kind
 from autodiff.engine.lookups import Lookups, is_small_lookup
 from autodiff.engine.masks import masked_arguments, masked_share, unmasked
-from autodiff.engine.node import Node
-from autodiff.engine.primitive import Function, Rule
+from autodiff.engine.primitive import Rule
 from autodiff.engine.versions import as_array
+from autodiff.ops.choosing import NEEDS_NO_MASK
 from autodiff.ops.writing import WRITES
 
 
 def selectively(node: Any, arguments: tuple[Any, ...]) -> tuple[list[Rule | None], tuple[Any, ...]]:
     """The rules to use for `node`, and their arguments."""
-    g, rules, positions = arguments[0], node.primitive.rules, range(len(node.operands))
-    g, mask = unmasked(g.handed_on() if issubclass(type(g), Gradient) else g)
-    if g is None:
-        return [None for _ in positions], arguments
-    if node.primitive not in WRITES:
-        g, mask = as_array(g), as_array(mask)
-    arguments = (g, *arguments[1:])
-    if mask is not None:
-        arguments = masked_arguments(node, arguments, mask)
-    elif not node.primitive.selects:
+    g, rules, mask = arguments[0], node.primitive.rules, None
+    if type(g) is not np.ndarray:
+        g, mask = unmasked(g.handed_on() if is_a_kind(g) else g)
+        if g is None:
+            return [None] * len(node.operands), arguments
+        g, mask = (g, mask) if node.primitive in WRITES else (as_array(g), as_array(mask))
+        arguments = (g, *arguments[1:]) if mask is None else masked_arguments(node, (g, *arguments[1:]), mask)
+    if mask is None and (not node.primitive.selects or node.params is NEEDS_NO_MASK):
         return rules, arguments
     share = Lookups.of_one if is_small_lookup(node) else masked_share
-    return [rules[i] and functools.partial(_rule, share, node, i, mask) for i in positions], arguments
 
+    def rule_for(position: int) -> Rule | None:
+        return rules[position] and (lambda *arguments, **params: share(node, position, arguments, mask))
 
-def _rule(share: Function, node: Node, position: int, mask: Any, /, *arguments: Any, **params: Any) -> Any:
-    return share(node, position, arguments, mask)
+    return list(map(rule_for, range(len(node.operands)))), arguments

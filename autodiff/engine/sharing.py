@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +16,10 @@ from autodiff.engine.views import View, places_of
 from autodiff.ops.casting import fresh
 from autodiff.ops.shapes import stand_in
 
-if TYPE_CHECKING:
-    pass
-
 # NumPy's functions that give views, if the layout allows.
-_ALWAYS_VIEWS = """array_split atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal dsplit expand_dims
-    flip fliplr flipud hsplit matrix_transpose moveaxis real rollaxis rot90 split squeeze swapaxes transpose unstack
-    vsplit"""
+_ALWAYS_VIEWS = """array_split atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to diagonal dsplit
+    expand_dims flip fliplr flipud hsplit matrix_transpose moveaxis real rollaxis rot90 split squeeze swapaxes transpose
+    unstack vsplit"""
 _SOMETIMES_VIEWS = "diag einsum ravel reshape"
 _ALWAYS_BY_ROWS = (np.matmul, np.dot, np.tensordot, np.inner, np.outer, np.linalg.solve)  # and dear to compute twice
 _MAY_GIVE_THEIR_ARGUMENT = (np.diff, np.linalg.matrix_power)
@@ -81,7 +78,7 @@ def _viewing(ours: Function, original: Function) -> Function:
         row_by_row = is_reshape and not kwargs and len(args) == 1 + (name == "reshape")
         is_plain = is_sure or (row_by_row and parent.window is None and source.flags.c_contiguous)
         if is_plain or np.may_share_memory(move(places := places_of(parent)), places):
-            part.window = View(parent, move)
+            View(parent, move).open(part)
         return part
 
     @functools.wraps(ours, updated=())

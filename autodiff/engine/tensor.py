@@ -67,6 +67,7 @@ class Tensor(Operand):
     __slots__ = ("__weakref__", "_operands", "history", "latest", "window")
     is_array = is_variable = True
     latest: ArrayNode
+    view_class: ClassVar[type[Tensor]]
     window: View | None  # where its entries lie in another array, if they do
     history: History | None  # of the writes into it
 
@@ -86,17 +87,15 @@ class Tensor(Operand):
     def point_at(self, node: ArrayNode) -> None:
         self.latest, node.variable = node, weakref.ref(self)
 
-    @property
-    def node(self) -> ArrayNode:
-        if self.window is not None:
-            self.window.bring_up_to_date(self)
-        return self.latest
-
     value, primitive, params, seen, serial = map(_forwarded, ("value", "primitive", "params", "seen", "serial"))
     requires_grad, gradient, writer = map(_forwarded, ("requires_grad", "gradient", "writer"))
     label, group, origin = map(_forwarded, ("label", "group", "origin"))
     has_gradient, has_gradient_by_hand = map(_forwarded, ("has_gradient", "has_gradient_by_hand"))
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
+
+        @property
+        def node(self) -> ArrayNode: ...
+    else:
         shape, dtype, ndim, size = (  # no write changes these
             property(operator.attrgetter(f"latest.value.{name}")) for name in ("shape", "dtype", "ndim", "size")
         )
@@ -167,6 +166,9 @@ class Tensor(Operand):
         like: np.ndarray = as_array(self.latest.value)
         return np.full_like(like, array.reshape(self.shape) if array.ndim else array)
 
+    def zero_grad(self) -> None:
+        self.node.gradient = None
+
     def assign(self, array: np.ndarray) -> None:
         """Take over `array` with no copy and no check. For optimizers."""
         self.node.assign(array)
@@ -217,12 +219,24 @@ class Tensor(Operand):
     @property
     def flat(self) -> Tensor:
         flat: Any = identity(ops.ravel(self))
-        flat.window = View(self, np.ravel)
+        View(self, np.ravel).open(flat)
         set_class(flat, _Flat)
         return flat  # type: ignore[no-any-return]
 
 
-class _Flat(Tensor):
+class _View(Tensor):
+    """A `Tensor` with a `window`. It catches up with its owner whenever its node is asked for."""
+
+    __slots__ = ()
+    window: View
+
+    @property
+    def node(self) -> ArrayNode:
+        self.window.bring_up_to_date(self)
+        return self.latest
+
+
+class _Flat(_View):
     """`x.flat` writes into `x` whatever its layout, and what is read from it is a copy."""
 
     __slots__ = ()
@@ -235,4 +249,5 @@ class _Flat(Tensor):
 for _name, _member in vars(np.ndarray).items():
     if _name[0] != "_" and callable(_member) and not hasattr(Tensor, _name):
         setattr(Tensor, _name, _refused_method(_name))
-Node.tensor_class = Tensor
+Tensor.node = Tensor.latest  # type: ignore[assignment, method-assign]  # but for views, they are one slot
+Node.tensor_class, Tensor.view_class, _View.__name__ = Tensor, _View, "Tensor"

@@ -19,7 +19,7 @@ from autodiff.engine.modes import changed_mode, current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
-from autodiff.engine.variables import leaf, variable
+from autodiff.engine.variables import leaf, set_class, variable
 from autodiff.engine.versions import as_array
 from autodiff.ops.indexing import sliced
 from autodiff.ops.shapes import numbered, reshaped
@@ -69,6 +69,11 @@ class View:
         self.source = None if node.writer else node.value  # the owner's numbers, while it is sure to have its own
         self.no_grad = current_mode().no_grad
         self.was_passed_by = False  # some of its entries were read from the owner, so its own gradient lacks theirs
+
+    def open(self, tensor: Tensor) -> None:
+        """Make a new `tensor` this view."""
+        tensor.window = self
+        set_class(tensor, tensor.view_class)
 
     def bring_up_to_date(self, tensor: Tensor) -> None:
         owner, history = self.owner.latest, self.owner.history

@@ -52,7 +52,10 @@ def same_length(variable: str, container: Sized) -> Guard:
 
 
 def still_absent(variable: str, scope: Mapping[str, object], names: Set[str]) -> Iterator[Guard]:
-    if absent := frozenset(names - scope.keys()):
+    absent = frozenset(names - scope.keys())
+    if len(absent) < 4:
+        yield from (Guard(variable, "{0} not in {1}", (name, scope)) for name in absent)
+    else:
         yield Guard(variable, "{0}.keys().isdisjoint({1})", (scope, absent))
 
 
@@ -62,12 +65,12 @@ def same_reading(variable: str, read: Callable[..., object], x: object) -> Guard
 
 def same_items(variable: str, container: Collection[object]) -> Iterator[Guard]:
     is_short = len(container) < _MOST_UNROLLED
-    if type(container) is dict and is_short:  # a loop over it sees the order of its keys too
+    if type(container) is dict and container and is_short:  # a loop over it sees the order of its keys too
         yield Guard(variable, "[*{0}] == {1}", (container, list(container)))
         yield from (same_item(variable, container, key, item) for key, item in container.items())
         return
     yield same_length(variable, container)
-    if type(container) is list and is_short:
+    if is_short and (type(container) is list or not container):
         yield from (same_item(variable, container, i, item) for i, item in enumerate(container))
     else:
         for view in [container, container.values()] if isinstance(container, dict) else [container]:

@@ -155,7 +155,8 @@ class Reach:
                 return None  # any other was made from something that the user gave
         for variable, cell in zip(code.co_freevars, function.__closure__ or ()):
             with contextlib.suppress(ValueError):  # a variable that has no value yet
-                self.guards.append(same_attribute(variable, cell, "cell_contents"))
+                if variable != "__class__" and package not in LIBRARIES:  # nothing sets those again
+                    self.guards.append(same_attribute(variable, cell, "cell_contents"))
                 self._follow([cell.cell_contents], variable)
         for variable, default in zip(code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1]):
             self._follow([default], variable)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +11,7 @@ from autodiff import tree
 from autodiff.engine.graph import older_operands
 from autodiff.engine.markers import handed_back, identity, stop_gradient_primitive
 from autodiff.engine.modes import current_mode
-from autodiff.engine.node import Node
+from autodiff.engine.node import Node, shape_of
 from autodiff.engine.operands import as_operand
 from autodiff.engine.ownership import value_of
 from autodiff.engine.reading import refuse_differentiated
@@ -37,8 +36,8 @@ def plain(x: Any) -> Any:
 
 def unshared(gradients: list[Any]) -> list[Any]:
     """`plain` for the results of a sweep. They share memory with nothing but each other, so most need no copy."""
-    uses = Counter(map(id, gradients))
-    return [g if np.ndim(g) and g.base is None and uses[id(g)] == 1 else plain(g) for g in gradients]
+    last = {id(g): i for i, g in enumerate(gradients)}
+    return [g if shape_of(g) and g.base is None and last[id(g)] == i else plain(g) for i, g in enumerate(gradients)]
 
 
 class Boundary:

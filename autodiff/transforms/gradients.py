@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeVar, overload
 
 import numpy as np
 
 from autodiff import tree
-from autodiff.engine.conforming import as_seed
+from autodiff.engine.conforming import as_seed, check_scalar
 from autodiff.engine.markers import identity
 from autodiff.engine.modes import changed_mode, current_mode
 from autodiff.engine.node import Node, next_serial, shape_of
@@ -21,19 +21,21 @@ from autodiff.engine.passes import gradients_from
 from autodiff.engine.primitive import Function
 from autodiff.engine.types import ArrayLike, Numeric
 from autodiff.engine.variables import VARIABLE, leaf, variable
+from autodiff.engine.views import owner_of
 from autodiff.errors import ShapeError
 from autodiff.ops.casting import as_floats
 from autodiff.transforms.boundary import Boundary, outputs_of, unshared
 from autodiff.transforms.tracing import overlap, refuse_overlap, trace
 
+_AS_IT_IS = contextlib.nullcontext()
+_ONE = object()  # as a seed, in the type of what it seeds
 Argnums = int | Sequence[int]
 T = TypeVar("T")
-Scalar = Callable[
-    ..., ArrayLike
-]  # it gets nodes in place of the caller's numbers, so its parameters say nothing of those
+# It gets nodes in place of the caller's numbers, so its parameters say nothing of those.
+Scalar = Callable[..., ArrayLike]
 
 
-class Gradient(Protocol):
+class GradientFunction(Protocol):
     """A gradient comes in the form of the argument that it is taken by."""
 
     def __call__(self, x: T, /, *args: object, **kwargs: object) -> T: ...
@@ -53,15 +55,19 @@ class Recording:
         """`everything` has all the arguments of the user's function, if it has more than the `primals`."""
         arguments, self.input_structure = tree.flatten(primals)
         leaves = arguments if everything is None else tree.flatten(everything)[0]
-        with changed_mode(no_grad=False, differentiating=True, is_last_order=False):
+
+        def of_leaves(variables: list[Any]) -> object:
+            return f(tree.unflatten(self.input_structure, variables))
+
+        with changed_mode(no_grad=False) if current_mode().no_grad else _AS_IT_IS:
             floats = [as_floats(argument) for argument in arguments]
             self.since = next_serial()
             graph = trace(
-                lambda xs: f(tree.unflatten(self.input_structure, xs)), list(map(_variable, floats)), self.since
+                of_leaves, list(map(_variable, floats)), self.since, differentiating=True, is_last_order=False
             )
             self.inputs, (self.outputs, self.output_structure) = graph.inputs, outputs_of(graph.result)
-        if len(leaves) > 1:
-            changed = _changed(arguments, self.inputs, leaves) if len(leaves) > len(arguments) else ()
+        changed = _changed(arguments, self.inputs, leaves) if len(leaves) > len(arguments) else []
+        if graph.written or changed:
             refuse_overlap([*(arguments[i] for i in graph.written), *changed], leaves)
         self.boundary = Boundary([*floats, *leaves], self.outputs, self.since)
         # If nothing outside can differentiate or replay this run, then only a seed can give a gradient a graph.
@@ -73,12 +79,12 @@ class Recording:
         selected: dict[Node, Any] = {}
         for i, (output, seed) in enumerate(zip(self.outputs, seeds)):
             if seed is not None and isinstance(output, Node) and output.requires_grad:
-                seed = as_seed(seed if as_graph else value_of(seed), output.value)
+                seed = as_seed(None if seed is _ONE else seed if as_graph else value_of(seed), output.value)
                 if masks:
                     selected[output] = masks[i]
                 seeded[output] = seeded[output] + seed if output in seeded else seed
         as_graph = as_graph and not self.is_constant
-        with changed_mode(no_grad=False, is_last_order=as_graph and not self.boundary.has_outer_gradient):
+        with changed_mode(no_grad=False, is_last_order=not self.boundary.has_outer_gradient) if as_graph else _AS_IT_IS:
             found = gradients_from(seeded, selected, since=self.since, keep=set(self.inputs), as_graph=as_graph)
         return [found[node] if node in found else zeros_like(node) for node in self.inputs]
 
@@ -107,14 +113,17 @@ def _variable(x: Numeric) -> Any:
     return Node.standing_in(variable(node))
 
 
-def _changed(arguments: list[Any], inputs: list[Node], leaves: list[Any]) -> Iterator[Any]:
+def _changed(arguments: list[Any], inputs: list[Node], leaves: list[Any]) -> list[Any]:
     """The arguments that were written into by way of one that is not differentiated, and so is no copy."""
-    own = Counter(map(id, leaves)) - Counter(map(id, arguments))
-    for other in (x for x in leaves if id(x) in own and shape_of(x)):
-        for x, node in zip(arguments, inputs):
-            is_related = x is other or getattr(x, "base", 0) is not None or getattr(other, "base", 0) is not None
-            if is_related and overlap(x, other) and not np.array_equal(value_of(x), node.value, equal_nan=True):
-                yield x
+    owners = [id(x if (base := getattr(x, "base", None)) is None else base) for x in map(_owner, leaves) if shape_of(x)]
+    if len(set(owners)) == len(owners):
+        return []
+    shared = ((x, node) for x, node in zip(arguments, inputs) if sum(overlap(x, other) for other in leaves) > 1)
+    return [x for x, node in shared if not np.array_equal(value_of(x), node.value, equal_nan=True)]
+
+
+def _owner(x: object) -> object:
+    return owner_of(x) if isinstance(x, Node.tensor_class) else x
 
 
 def zeros_like(x: Any) -> Any:
@@ -124,9 +133,9 @@ def zeros_like(x: Any) -> Any:
 
 def record_call(f: Function, argnums: Argnums, args: tuple[object, ...], kwargs: dict[str, object]) -> Recording:
     """Record `f(*args, **kwargs)` as a function of the arguments at `argnums`."""
-    argnums = argnums if isinstance(argnums, Iterable) else operator.index(argnums)
+    argnums = argnums if type(argnums) is int or isinstance(argnums, Iterable) else operator.index(argnums)
     places = [argnums] if isinstance(argnums, int) else list(argnums)
-    if not all(-len(args) <= i < len(args) for i in places) or len({i % len(args) for i in places}) < len(places):
+    if len({i % len(args) for i in places if -len(args) <= i < len(args)}) < len(places):
         raise TypeError(
             f"argnums={argnums} does not fit a call with {len(args)} positional arguments.\n"
             "Pass the arguments to differentiate by position, and name each once."
@@ -148,11 +157,12 @@ def _of_scalar(
     recording = record_call(f, argnums, args, kwargs)
     if recording.output_structure is not None:
         raise ShapeError("grad needs a function that returns one scalar, not several results. Use ad.jacobian.")
-    return recording, recording.gradients([as_seed(None, zeros_like(recording.outputs[0]))])
+    check_scalar(recording.outputs[0])
+    return recording, recording.gradients([_ONE])
 
 
 @overload
-def grad(f: Scalar, argnums: Literal[0] = 0) -> Gradient: ...
+def grad(f: Scalar, argnums: Literal[0] = 0) -> GradientFunction: ...
 @overload
 def grad(f: Scalar, argnums: Argnums) -> Function: ...
 def grad(f: Scalar, argnums: Argnums = 0) -> Function:

@@ -48,8 +48,8 @@ def descend(
     error = scored(loss, output, y)
     if not isinstance(error, ad.Node) or error.size != 1:
         raise TypeError(
-            f"The loss gave {type(error).__name__} of shape {np.shape(error)}, and training needs one number with a "
-            "gradient.\nCompute it from the output with NumPy's functions, and end in .mean() or .sum()."
+            f"The loss gave {type(error).__name__} of shape {getattr(error, 'shape', ())}, and training needs one "
+            "number with a gradient.\nCompute it from the output with NumPy's functions, and end in .mean() or .sum()."
         )
     gradients = ad.gradients(error, optimizer.parameters)
     if all(g is None for g in gradients):

@@ -133,7 +133,7 @@ _LOWERINGS |= {(kind, primitive): f for kind in _BY_KIND for primitive, f in [(c
 
 
 def has_lowering(primitive: Primitive) -> bool:
-    return any((kind, primitive) in _LOWERINGS for kind in _BY_KIND)
+    return ("f", primitive) in _LOWERINGS or ("i", primitive) in _LOWERINGS
 
 
 def is_native_type(dtype: np.dtype) -> bool:
