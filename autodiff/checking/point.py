@@ -100,24 +100,25 @@ class Point:
         try:
             for variable in self.variables:
                 source, numbers = variable.source, variable.part_of(x).copy()
-                if np.ndim(source) > 1:  # the layout decides which views see a write
+                if numbers.ndim > 1:  # the layout decides which views see a write
                     numbers = np.empty_like(value_of(source), x.dtype)
                     numbers[...] = variable.part_of(x)
-                scalar = isinstance(source, int | float | Node.value_class)
-                if _is_parameter(source):
+                scalar = isinstance(source, (int, float, Node.value_class))
+                if is_parameter := _is_parameter(source):
                     saved.append((source, source.value, source.writer, source.gradient))
                     _set(source, float(numbers) if scalar else numbers.copy(), None, None)
                 if isinstance(source, np.generic) or (scalar and not as_nodes):
                     numbers = numbers[()]
                 if not as_nodes:
                     inputs.append(numbers)
-                elif _is_parameter(source):
+                elif is_parameter:
                     inputs.append(source)
                 else:
-                    inputs.append(as_users(leaf(float(numbers) if scalar else numbers, variable.name, True)))
-                    inputs[-1].params = VARIABLE
+                    node = leaf(float(numbers) if scalar else numbers, variable.name, requires_grad=True)
+                    node.params = VARIABLE
+                    inputs.append(as_users(node))
                 if variable.place is not None:
-                    is_kept = as_nodes and _is_parameter(source) and source.shape  # the function may write into it
+                    is_kept = as_nodes and is_parameter and source.shape  # the function may write into it
                     leaves[variable.place] = identity(source) if is_kept else inputs[-1]
             if not as_nodes:
                 leaves = [np.array(item.value)[()] if isinstance(item, Node) else item for item in leaves]

@@ -30,6 +30,7 @@ class Entry:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.scope: dict[str, Any] = {"frame": frame}  # which owns the machine code and its memory
+        self._names: dict[int, str] = {}
         self.fits: list[str] = []  # conditions on the arguments
         self.fresh: list[str] = []  # conditions on what the function captured
         self.before: list[str] = []
@@ -39,7 +40,7 @@ class Entry:
         self.updated: list[Node] = []
 
     def refer(self, x: object) -> str:
-        name = f"k{len(self.scope)}"
+        name = self._names.setdefault(id(x), f"k{len(self.scope)}")
         self.scope[name] = x
         return name
 
@@ -59,7 +60,8 @@ class Entry:
         name = f"a{len(self.fits)}"
         self.fits.append(f"type({name} := {path}) is {self.refer(type(example))}")
         if isinstance(example, np.ndarray):
-            self.fits.append(f"{name}.shape == {example.shape} and {name}.dtype == {self.refer(example.dtype)}")
+            dtype = self.refer((example.dtype,))  # `in` tries identity first, which is quicker than `==`
+            self.fits.append(f"{name}.shape == {example.shape} and {name}.dtype in {dtype}")
             self.fits += [f"{name}.strides == {example.strides}"] * by_layout
         self.before.append(f"{self._cell(place, example)} = {name}")
 

@@ -54,10 +54,12 @@ def check_scalar(like: object) -> None:
 def as_seed(seed: Any, like: Any) -> Any:
     """The gradient that a sweep starts from, checked against the output `like`."""
     if seed is None:
-        check_scalar(like)
         if type(like) is float:
             return 1.0
-        return np.ones_like(like) if like.shape else like.dtype.type(1)
+        if not like.shape:
+            return like.dtype.type(1)
+        check_scalar(like)
+        return np.ones_like(like)
     seed = as_operand(seed)
     if shape_of(seed) != shape_of(like):
         raise ShapeError(f"The seed has shape {shape_of(seed)}. Give it the shape {shape_of(like)} of what it seeds.")

@@ -82,4 +82,4 @@ def seed_for(root: Node, seed: object) -> Any:
     """What `backward()` starts from."""
     if isinstance(seed, Node):
         check_start(root, seed)
-    return as_seed(value_of(seed), root.value)
+    return as_seed(seed if seed is None else value_of(seed), root.value)

@@ -90,7 +90,7 @@ class Tensor(Operand):
     value, primitive, params, seen, serial = map(_forwarded, ("value", "primitive", "params", "seen", "serial"))
     requires_grad, gradient, writer = map(_forwarded, ("requires_grad", "gradient", "writer"))
     label, group, origin = map(_forwarded, ("label", "group", "origin"))
-    has_gradient, has_gradient_by_hand = map(_forwarded, ("has_gradient", "has_gradient_by_hand"))
+    has_gradient, has_gradient_by_hand, assign = map(_forwarded, ("has_gradient", "has_gradient_by_hand", "assign"))
     if TYPE_CHECKING:
 
         @property
@@ -168,10 +168,6 @@ class Tensor(Operand):
 
     def zero_grad(self) -> None:
         self.node.gradient = None
-
-    def assign(self, array: np.ndarray) -> None:
-        """Take over `array` with no copy and no check. For optimizers."""
-        self.node.assign(array)
 
     def __pow__(self, exponent: ArrayLike) -> Tensor:
         """An array's `**` has two shortcuts, which for the narrowest types give other results than `np.power`."""

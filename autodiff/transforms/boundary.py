@@ -16,7 +16,7 @@ from autodiff.engine.operands import as_operand
 from autodiff.engine.ownership import value_of
 from autodiff.engine.reading import refuse_differentiated
 from autodiff.engine.variables import leaf, node_of, variable
-from autodiff.engine.versions import as_array
+from autodiff.engine.versions import Version
 
 
 def outputs_of(result: object) -> tuple[list[Any], tree.Structure]:
@@ -87,4 +87,6 @@ def peek(x: object) -> Any:
     mode = current_mode()
     if mode.differentiating:
         refuse_differentiated([x], "Taking a node as data", "If it is meant as a constant, pass ad.stop_gradient(x).")
-    return stop_gradient_primitive(x) if mode.traces else as_array(x.node.value)
+    if mode.traces:
+        return stop_gradient_primitive(x)
+    return value[...] if type(value := x.node.value) is Version else value

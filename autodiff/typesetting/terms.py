@@ -14,6 +14,7 @@ from autodiff.typesetting.escaping import GREEK, latex_text
 Quantity = float | np.ndarray
 
 _MOST_ENTRIES_SHOWN = 12
+_PLAIN_NAME = re.compile(r"[^\W\d][\w.']*(\[[\w, ]+\])*")
 
 
 def number_text(number: SupportsFloat) -> str:
@@ -60,7 +61,7 @@ def with_numbers(term: Term) -> Term:
     """`term` with each scalar's number in place of its name."""
     if term.kind == "name" and term.value is not None and not shape_of(term.value):
         return number(term.value)
-    return term._replace(operands=tuple(map(with_numbers, term.operands)))
+    return term._replace(operands=tuple(map(with_numbers, term.operands))) if term.operands else term
 
 
 # How tightly each operator binds. "×" joins an incoming gradient to a local derivative, and sets both apart.
@@ -129,13 +130,14 @@ class Text:
 
     def name(self, name: str) -> str:
         """A label such as `a+b` is quoted, so that it is not read as a sum."""
-        return name if re.fullmatch(r"[^\W\d][\w.']*(\[[\w, ]+\])*", name) else self.quoted(name)
+        return name if _PLAIN_NAME.fullmatch(name) else self.quoted(name)
 
     def quoted(self, name: str) -> str:
         return f'"{name}"'
 
     def number(self, value: Quantity) -> str:
-        return str(bool(value)).lower() if np.asarray(value).dtype == bool else number_text(value)
+        is_truth = type(value) is not float and np.asarray(value).dtype == bool
+        return str(bool(value)).lower() if is_truth else number_text(value)
 
     def word(self, text: str) -> str:
         return text
