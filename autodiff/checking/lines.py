@@ -39,7 +39,9 @@ class Line:
             lost = ~np.isfinite(difference)
             difference[lost] = 0
             self._largest_move = max(self._largest_move, np.abs(difference).max())
-            self._changes[step] = np.where(subject.seeds[:, lost].any(1), np.nan, subject.seeds @ difference)
+            self._changes[step] = change = subject.seeds @ difference
+            if np.count_nonzero(lost):
+                change[subject.seeds[:, lost].any(1)] = np.nan
         return self._changes[step]
 
     def _rounding(self) -> Any:
