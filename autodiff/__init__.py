@@ -36,15 +36,12 @@ from autodiff.errors import TraceError as TraceError
 from autodiff.errors import UnsupportedError as UnsupportedError
 from autodiff.ops import *  # noqa: F403
 from autodiff.ops.checks import forbid as forbid
-from autodiff.transforms.batching import vmap as vmap
 from autodiff.transforms.boundary import peek as peek
 from autodiff.transforms.gradients import grad as grad
 from autodiff.transforms.gradients import hvp as hvp
 from autodiff.transforms.gradients import jvp as jvp
 from autodiff.transforms.gradients import value_and_grad as value_and_grad
 from autodiff.transforms.gradients import vjp as vjp
-from autodiff.transforms.jacobians import hessian as hessian
-from autodiff.transforms.jacobians import jacobian as jacobian
 
 if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.checking import GradientError as GradientError
@@ -60,6 +57,9 @@ if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.explaining import explain as explain
     from autodiff.explaining import formula as formula
     from autodiff.explaining import steps as steps
+    from autodiff.transforms.batching import vmap as vmap
+    from autodiff.transforms.jacobians import hessian as hessian
+    from autodiff.transforms.jacobians import jacobian as jacobian
     from autodiff.typesetting.escaping import latex_text as latex_text
     from autodiff.typesetting.escaping import markdown_text as markdown_text
 
@@ -80,6 +80,9 @@ _ON_FIRST_USE = {
     "draw": "autodiff.drawing",
     "flow_style": "autodiff.drawing",
     "text_tree": "autodiff.drawing",
+    "vmap": "autodiff.transforms.batching",
+    "hessian": "autodiff.transforms.jacobians",
+    "jacobian": "autodiff.transforms.jacobians",
     "Loop": "autodiff.compiler.loop",
     "jit": "autodiff.compiler.jit",
     "to_source": "autodiff.compiler.numpy.source",

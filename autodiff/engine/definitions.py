@@ -24,13 +24,12 @@ def can_be_spelled_out(primitive: Primitive) -> bool:
     return has_own_code or primitive.definition is not None
 
 
-@np.errstate(all="ignore")
 def spelled_out(node: Node) -> Node | None:
     """By its primitive's `definition`. Failing that, an elementwise one is its own code, if that runs on nodes."""
     if (primitive := node.primitive) is None or not can_be_spelled_out(primitive):
         return None
     operands = list(map(as_seen, node.operands, node.seen[1:]))
-    with changed_mode(no_grad=False, anomalies=None):
+    with changed_mode(no_grad=False, anomalies=None), np.errstate(all="ignore"):
         if primitive.definition:
             result = primitive.definition(*operands, **node.params)
         else:

@@ -21,7 +21,7 @@ from autodiff.engine.views import snapshot
 from autodiff.errors import UnsupportedError
 from autodiff.ops.numpy_names import counterpart
 
-_PAIRS = {counterpart(name): function for name, function in ops.FUNCTIONS.items() if counterpart(name)}
+_PAIRS = {original: function for name, function in ops.FUNCTIONS.items() if (original := counterpart(name))}
 _PAIRS |= {np.linalg.matmul: ops.matmul, np.linalg.vecdot: ops.vecdot, np.linalg.cross: ops.cross}
 _OURS = {original: following(function, original) for original, function in _PAIRS.items()}
 _METHODS: dict[tuple[Any, str], Any] = {
@@ -49,7 +49,7 @@ def by_name(name: str) -> Function:
 
 def public_functions() -> dict[str, Function]:
     """NumPy's functions as `ad.<name>`. A primitive has no parameters to follow."""
-    named = [name for name, f in ops.FUNCTIONS.items() if counterpart(name) and not isinstance(f, Primitive)]
+    named = [name for name, f in ops.FUNCTIONS.items() if not isinstance(f, Primitive) and counterpart(name)]
     public = {name: by_name(name) for name in named}
     for name, function in public.items():
         function.__module__, function.__qualname__ = "autodiff", name  # where pickle will look for it

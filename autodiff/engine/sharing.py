@@ -21,6 +21,7 @@ _ALWAYS_VIEWS = """array_split atleast_1d atleast_2d atleast_3d broadcast_arrays
     expand_dims flip fliplr flipud hsplit matrix_transpose moveaxis real rollaxis rot90 split squeeze swapaxes transpose
     unstack vsplit"""
 _SOMETIMES_VIEWS = "diag einsum ravel reshape"
+_VIEWS = frozenset(f"{_ALWAYS_VIEWS} {_SOMETIMES_VIEWS}".split())
 _ALWAYS_BY_ROWS = (np.matmul, np.dot, np.tensordot, np.inner, np.outer, np.linalg.solve)  # and dear to compute twice
 _MAY_GIVE_THEIR_ARGUMENT = (np.diff, np.linalg.matrix_power)
 
@@ -29,8 +30,7 @@ def as_numpy_shares(ours: Function, original: Any) -> Function:
     """`ours`, whose result shares its entries with an argument, or not, as that of `original` does."""
     if original is None or isinstance(ours, Primitive):
         return ours
-    is_view = original.__name__ in f"{_ALWAYS_VIEWS} {_SOMETIMES_VIEWS}".split()
-    return (_viewing if is_view else _copying)(ours, original)
+    return (_viewing if original.__name__ in _VIEWS else _copying)(ours, original)
 
 
 def _copying(ours: Function, original: Function) -> Function:
