@@ -1,13 +1,16 @@
-"""Whose code is this: ours, a known library's, or the user's?
+"""Whose code is running: ours, a known library's, or the user's? And how to watch it run.
 
 A package is known by its name, never by where it is installed. Whatever is not listed here counts as the user's.
 """
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import sys
+from collections.abc import Callable, Iterator
 from types import FrameType, FunctionType, ModuleType
+from typing import Any
 
 OURS = frozenset({"autodiff", "nn"})
 LIBRARIES = sys.stdlib_module_names | {
@@ -54,3 +57,21 @@ def users_name_for(x: object) -> str | None:
         for name in (*code.co_varnames, *code.co_cellvars):
             scope.pop(name, None)
     return found
+
+
+@contextlib.contextmanager
+def profiling(notice: Callable[[FrameType, str, object], None]) -> Iterator[None]:
+    """Have `notice` see this thread's calls and returns, beside any profiler that is already at work."""
+    previous: Any = sys.getprofile()
+
+    def both(frame: FrameType, event: str, argument: object) -> None:
+        previous(frame, event, argument)
+        notice(frame, event, argument)
+
+    sys.setprofile(both if callable(previous) else notice)
+    try:
+        yield
+    finally:
+        sys.setprofile(previous if callable(previous) else None)
+        if hasattr(previous, "enable"):  # cProfile, which before Python 3.12 cannot be put back as it is
+            previous.enable()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function
+from autodiff.engine.signatures import parameters_of, positional
 from autodiff.frames import users_frame
 
 _LONGEST_CONTAINER = 1000
@@ -51,9 +51,4 @@ def users_scopes() -> list[dict[str, Any]]:
 
 
 def parameter_names(f: Function, count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(f).parameters.values()
-    except (TypeError, ValueError):
-        return ["x"] * count
-    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [*named, *["x"] * count][:count]
+    return [*positional(parameters_of(f)), *["x"] * count][:count]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autodiff.checking.blame import blame, check_shapes, name_of, root_above
-from autodiff.checking.point import Point, argument_names, parameters_of
+from autodiff.checking.point import Point, argument_names
 from autodiff.checking.probes import RIGHT, UNDECIDABLE, WRONG, Survey
 from autodiff.checking.report import MAX_LISTED, VERDICTS, GradientError, Report, UncheckableError, listed
 from autodiff.checking.slips import findings, mismatches
@@ -18,6 +18,7 @@ from autodiff.engine.markers import identity
 from autodiff.engine.modes import changed_mode
 from autodiff.engine.node import Node
 from autodiff.engine.primitive import Function
+from autodiff.engine.signatures import parameters_of
 
 CONSTANT_SUM = (
     "grad is the gradient of the sum of the outputs, and that sum is constant.\n"

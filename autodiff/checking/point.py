@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from autodiff.engine.node import Node
 from autodiff.engine.operands import real_array
 from autodiff.engine.ownership import value_of
 from autodiff.engine.primitive import Function
+from autodiff.engine.signatures import parameters_of, positional
 from autodiff.engine.types import Floats
 from autodiff.engine.variables import VARIABLE, as_users, leaf
 from autodiff.errors import UnsupportedError
@@ -177,16 +177,9 @@ def _positions(argnums: int | Sequence[int], count: int) -> list[int]:
     return [i % count for i in positions]
 
 
-def parameters_of(f: Function) -> list[inspect.Parameter] | None:
-    try:
-        return list(inspect.signature(f).parameters.values())
-    except ValueError:  # some built-in functions have no signature
-        return None
-
-
 def argument_names(f: Function, args: Sequence[object]) -> list[str]:
     """What `f` calls its arguments; failing that x, or x0, x1 and so on."""
-    named = [p.name for p in parameters_of(f) or () if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    named = positional(parameters_of(f))
     for i in range(len(named), len(args)):
         named.append(("model" if is_model(args[i]) else "x") + (str(i) if len(args) > 1 else ""))
     return named[: len(args)]

@@ -37,6 +37,24 @@ class Gradient:
         return float(self.numbers())
 
 
+class Deferred(Gradient):
+    """The sum of `rest` and of the shares that are `waiting`, which are worked out only when they are needed."""
+
+    __slots__ = ("rest", "waiting")
+
+    def __init__(self, waiting: list[Any]) -> None:
+        self.waiting = waiting
+        self.rest: Any = None
+
+    def __add__(self, other: Any) -> Any:
+        if type(other) is type(self):
+            self.waiting += other.waiting
+            other = other.rest
+        if other is not None:
+            self.rest = other if self.rest is None else self.rest + other
+        return self
+
+
 _PLAIN = frozenset({float, np.ndarray, np.float64, np.float32})
 
 

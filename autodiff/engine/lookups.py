@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autodiff.engine.conforming import conform
-from autodiff.engine.kinds import Gradient, is_a_kind
+from autodiff.engine.kinds import Deferred, is_a_kind
 from autodiff.engine.masks import Masked, masked, masked_share, unmasked
 from autodiff.engine.node import Node
 from autodiff.engine.operands import nodes_in
@@ -39,28 +39,17 @@ class Lookup(NamedTuple):
     mask: Any
 
 
-class Lookups(Gradient):
-    """The sum of `rest` and of what is `waiting`."""
-
-    __slots__ = ("rest", "waiting")
-
-    def __init__(self, waiting: list[Lookup]) -> None:
-        self.waiting = waiting
-        self.rest: Any = None
+class Lookups(Deferred):
+    __slots__ = ()
+    waiting: list[Lookup]
 
     @classmethod
     def of_one(cls, node: Node, position: int, arguments: tuple[Any, ...], mask: Any) -> Lookups:
         return cls([Lookup(node, arguments, mask)])
 
     def __add__(self, other: Any) -> Any:
-        if type(other) is Lookups:
-            self.waiting += other.waiting
-            other = other.rest
-        elif is_a_kind(other) and type(other) is not Masked:
-            return NotImplemented
-        if other is not None:
-            self.rest = other if self.rest is None else self.rest + other
-        return self
+        is_its_to_add = is_a_kind(other) and type(other) not in (Lookups, Masked)
+        return NotImplemented if is_its_to_add else super().__add__(other)
 
     def handed_on(self) -> Any:
         waiting, self.waiting = self.waiting, []

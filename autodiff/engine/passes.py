@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from autodiff.engine.backward import Observer, sweep
 from autodiff.engine.conforming import as_seed
-from autodiff.engine.graph import ordered
 from autodiff.engine.kinds import flowing, settled
 from autodiff.engine.masks import masked
 from autodiff.engine.modes import changed_mode, current_mode
@@ -72,8 +71,7 @@ def gradients(y: Node, wrt: Sequence[Node], as_graph: bool = False) -> list[Nume
     [6.0, None]
     """
     y, as_graph = y.node, as_graph or bool(current_mode().traces) or is_differentiated(y)
-    reached = set(ordered([y])) if any(getattr(x, "is_written", False) for x in wrt) else ()
-    nodes = [asked_for(x, reached) for x in wrt]
+    nodes = asked_for(wrt, y)
     found = gradients_from({y: as_seed(None, y.value)}, keep=set(nodes), as_graph=as_graph)
     return [variable(node_of(found.get(x))) for x in nodes]  # each is a variable of its own
 

@@ -57,35 +57,36 @@ def following(ours: Function, original: Any) -> Function:
 
 
 def _layout(ours: Function, original: Any) -> _Layout:
-    own = [] if isinstance(ours, Primitive) else _parameters(ours)
+    own = [] if isinstance(ours, Primitive) else parameters_of(ours) or []
     taken = None if any(p.kind is p.VAR_KEYWORD for p in own) else {p.name for p in own}
     if isinstance(original, np.ufunc) or isinstance(ours, Primitive):
-        operands = _positional(_parameters(original)) or [f"x{i}" for i in range(getattr(original, "nin", 1))]
+        operands = positional(parameters_of(original)) or [f"x{i}" for i in range(getattr(original, "nin", 1))]
         operands = [name for name in operands if name != "out"]
         return _Layout([*operands, "out"], operands, len(operands), {}, taken)
-    theirs = _parameters(original) or own
+    theirs = parameters_of(original) or own
     defaults = {p.name: p.default for p in theirs if p.default is not p.empty}
     if any(p.kind is p.VAR_POSITIONAL for p in theirs):
         return _Layout([], [], float("inf"), defaults, taken)
-    positions = _positional(theirs)
+    positions = positional(theirs)
     required = [name for name in positions if name not in defaults]
     alike = len(required)
-    for a, b in zip(positions[alike:], _positional(own)[alike:]):
+    for a, b in zip(positions[alike:], positional(own)[alike:]):
         if a != b or defaults[a] is _NOT_GIVEN:
             break
         alike += 1
     return _Layout(positions, required, alike, defaults, taken)
 
 
-def _parameters(function: Function) -> list[inspect.Parameter]:
+def parameters_of(function: Function) -> list[inspect.Parameter] | None:
+    """None if they cannot be told."""
     try:
         return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # before NumPy 2.4, its functions in C have no signature
-        return []
+        return None
 
 
-def _positional(parameters: list[inspect.Parameter]) -> list[str]:
-    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+def positional(parameters: list[inspect.Parameter] | None) -> list[str]:
+    return [p.name for p in parameters or () if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
 
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Iterable
 from typing import Any
 from weakref import ref
 
+from autodiff.engine.graph import ordered
 from autodiff.engine.node import PYTHON_NUMBERS, Node
 from autodiff.engine.ownership import ArrayNode
 from autodiff.errors import earlier_version_error
@@ -44,12 +45,15 @@ def as_users(x: Any) -> Any:
     return variable(x)
 
 
-def asked_for(x: Node, reached: Container[Node]) -> Node:
-    """The node of `x`, whose gradient is wanted from a pass that has `reached` some nodes."""
-    node = x.node
-    if isinstance(x, Node.tensor_class) and x.may_have_missed(reached.__contains__):
-        raise earlier_version_error()
-    return node
+def asked_for(wrt: Iterable[Node], root: Node) -> list[Node]:
+    """The nodes of `wrt`, whose gradients are wanted from a pass that starts at `root`."""
+    wrt = list(wrt)
+    nodes = [x.node for x in wrt]
+    if written := [x for x in wrt if isinstance(x, Node.tensor_class) and x.is_written]:
+        is_reached = set(ordered([root])).__contains__
+        if any(x.may_have_missed(is_reached) for x in written):
+            raise earlier_version_error()
+    return nodes
 
 
 set_class = vars(object)["__class__"].__set__  # `x.__class__` itself is a property on nodes

@@ -32,9 +32,7 @@ class View:
                 f"Expected a Value or a Tensor, but got the {type(root).__name__} {root!r:.40}, which has no graph.\n"
                 "Compute it from nodes: x = Value(2.0); y = x * x."
             )
-        keep = list(keep)
-        reached = set(ordered([root])) if any(getattr(x, "is_written", False) for x in keep) else ()
-        self._keep = dict.fromkeys(asked_for(x, reached) for x in keep)
+        self._keep = dict.fromkeys(asked_for(keep, root))
         self.root = self.resolved(root.node)
         self.owner: dict[Node, Node] = {}  # for every node but the identities: the shown node that it is part of
         self.parts: dict[Node, list[Node]] = {}  # for each shown node: the nodes it owns, operands first

@@ -12,9 +12,8 @@ import re
 import sys
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any
 
-from autodiff.frames import is_users, package_of
+from autodiff.frames import is_users, package_of, profiling
 
 # Code that names only these modules, and none of these functions, is spared the cost of being watched.
 _PURE_MODULES = re.compile(
@@ -91,12 +90,9 @@ def watching(faults: dict[str, str]) -> Iterator[None]:
 
     An audit hook would see no clock, and could never be removed. A profiler sees every call to a built-in function.
     """
-    previous: Any = sys.getprofile()
     outer = set(_callers(sys._getframe()))
 
     def notice(frame: FrameType, event: str, called: object) -> None:
-        if callable(previous):
-            previous(frame, event, called)
         if event == "c_call" and (fault := _fault(frame, called)):
             inner = [caller for caller in _callers(frame) if caller not in outer]
             if not any(map(_is_bystander, inner)):
@@ -105,10 +101,5 @@ def watching(faults: dict[str, str]) -> Iterator[None]:
                 name = library[-1] if library else getattr(called, "__name__", "")
                 faults.setdefault("os.urandom" if fault == RANDOM else name, fault)
 
-    sys.setprofile(notice)
-    try:
+    with profiling(notice):
         yield
-    finally:
-        sys.setprofile(previous if callable(previous) else None)
-        if hasattr(previous, "enable"):  # cProfile, before Python 3.12
-            previous.enable()

@@ -16,7 +16,7 @@ import numpy as np
 
 from autodiff.engine.compositions import composition
 from autodiff.engine.conforming import conform
-from autodiff.engine.kinds import Gradient, settled
+from autodiff.engine.kinds import Deferred, Gradient, settled
 from autodiff.engine.markers import as_seen, identity, stop_gradient_primitive
 from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node, shape_of
@@ -40,27 +40,17 @@ from autodiff.ops.writing import WRITES, picked
 _MOST_VIEWS = 64  # in a row; this also bounds what a result under `no_grad` keeps alive
 
 
-class Bypassed(Gradient):
-    """The gradient of a probability that the sweep goes round. Its `shares` are shown; only the `rest` is handed on."""
+class Bypassed(Deferred):
+    """The gradient of a probability that the sweep goes round. What is `waiting` is shown, but never handed on."""
 
-    __slots__ = ("rest", "shares")
-
-    def __init__(self, shares: list[tuple[Any, Any, int]], rest: Any = None) -> None:
-        self.shares, self.rest = shares, rest
-
-    def __add__(self, other: Any) -> Any:
-        if type(other) is Bypassed:
-            self.shares += other.shares
-            other = other.rest
-        if other is not None:
-            self.rest = other if self.rest is None else self.rest + other
-        return self
+    __slots__ = ()
+    waiting: list[tuple[Any, Any, int]]  # the arguments of `share_of_probability`
 
     def handed_on(self) -> Any:
         return self.rest.handed_on() if isinstance(self.rest, Gradient) else self.rest
 
     def numbers(self) -> Any:
-        parts = [share_of_probability(*share) for share in self.shares]
+        parts = [share_of_probability(*share) for share in self.waiting]
         return functools.reduce(operator.add, parts if self.rest is None else [settled(self.rest), *parts])
 
 

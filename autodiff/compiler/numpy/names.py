@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import keyword
 import re
-import sys
 import unicodedata
 from typing import Any
 
@@ -16,7 +15,7 @@ from autodiff.engine.node import Node
 from autodiff.engine.operands import nodes_in
 from autodiff.engine.passes import gradients_from
 from autodiff.engine.primitive import Function
-from autodiff.frames import is_users
+from autodiff.frames import is_users, profiling
 from autodiff.naming import variables_in
 from autodiff.transforms.tracing import Graph
 
@@ -43,11 +42,8 @@ def run_and_name(tracer: Tracer, f: Function, leaves: list[Any], structure: Any)
     names: dict[Node, str] = {}
     returned: list[Any] = [None]
     code = getattr(inspect.unwrap(f), "__code__", None)
-    profiler = sys.getprofile()
 
     def notice(frame: Any, event: Any, result: Any) -> None:
-        if callable(profiler):
-            profiler(frame, event, result)
         if event == "return" and (frame.f_code is code or is_users(frame)):
             scope = {name: x for name, x in frame.f_locals.items() if name.isidentifier()}
             names.update({x.node: name for name, x in reversed(list(variables_in(scope)))})
@@ -56,12 +52,8 @@ def run_and_name(tracer: Tracer, f: Function, leaves: list[Any], structure: Any)
     def watched(variables: list[Any]) -> Any:
         filled = iter(variables)
         args = tree.unflatten(structure, [next(filled) if isinstance(x, Node) else x for x in leaves])
-        sys.setprofile(notice)
-        try:
+        with profiling(notice):
             result = f(*args)
-        finally:
-            sys.setprofile(profiler if callable(profiler) else None)
-            getattr(profiler, "enable", lambda: None)()  # cProfile's, which cannot be put back as it is
         y = returned[0]
         if isinstance(y, Node) and y.requires_grad and y.size == 1:
             # A second sweep builds the same ops as the one inside `f` did, and tells which gradient each is.
