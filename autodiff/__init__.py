@@ -11,7 +11,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from autodiff.engine import old_pickles as _old_pickles  # noqa: F401
-from autodiff.engine import protocols as _dispatch
+from autodiff.engine import protocols as _protocols
 from autodiff.engine import reading as _reading
 from autodiff.engine import stand_ins as _stand_ins  # noqa: F401
 from autodiff.engine.anomaly import detect_anomaly as detect_anomaly
@@ -64,7 +64,7 @@ if TYPE_CHECKING:  # for editors, which cannot see what is imported on first use
     from autodiff.typesetting.escaping import markdown_text as markdown_text
 
 value_of = _reading.numbers_of
-globals().update(_dispatch.public_functions())
+globals().update(_protocols.public_functions())
 
 # Readers of the graph are imported on first use, which keeps `import autodiff` as quick as `import numpy`.
 _ON_FIRST_USE = {

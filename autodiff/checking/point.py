@@ -99,10 +99,10 @@ class Point:
         inputs, saved = [], []
         try:
             for variable in self.variables:
-                source, numbers = variable.source, variable.part_of(x).copy()
-                if numbers.ndim > 1:  # the layout decides which views see a write
-                    numbers = np.empty_like(value_of(source), x.dtype)
-                    numbers[...] = variable.part_of(x)
+                source, part = variable.source, variable.part_of(x)
+                # The layout decides which views see a write.
+                numbers = np.empty_like(value_of(source) if part.ndim > 1 else part, x.dtype)
+                numbers[...] = part
                 scalar = isinstance(source, (int, float, Node.value_class))
                 if is_parameter := _is_parameter(source):
                     saved.append((source, source.value, source.writer, source.gradient))

@@ -9,9 +9,7 @@ import numpy as np
 
 from autodiff.engine.node import NO_PARAMS, next_serial
 from autodiff.engine.primitive import Primitive
-from autodiff.engine.types import DType
-
-Shape = tuple[int, ...]
+from autodiff.engine.types import DType, Shape
 
 # Gives numbers a place of their own.
 copy = Primitive("copy", np.array, kind="elementwise")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compiler.ir import Op, Shape, in_native_order
+from autodiff.compiler.ir import Op, in_native_order
 from autodiff.engine.node import NO_PARAMS
 from autodiff.engine.primitive import Primitive
-from autodiff.engine.types import DType
+from autodiff.engine.types import DType, Shape
 from autodiff.ops.arithmetic import divide, multiply, negative, power
 from autodiff.ops.casting import cast
 from autodiff.ops.choosing import select

@@ -22,7 +22,6 @@ MAKERS: frozenset[Function] = frozenset(
 
 def made(function: Function, *args: object, **kwargs: object) -> Any:
     """`function(*args, **kwargs)`, as a `Tensor` if its entries are floats or come from nodes."""
-    given = (args, kwargs)
     if function in (*_CONVERTERS, np.full) and (nodes_in(args) or nodes_in(list(kwargs.values()))):
         return _from_nodes(function, args, kwargs)
     array = function(*args, **kwargs)
@@ -31,7 +30,7 @@ def made(function: Function, *args: object, **kwargs: object) -> Any:
     # An array that somebody else holds has to stay one, or they would not see its writes.
     is_new = type(array) is np.ndarray and array.dtype.kind in ("f" if function is np.arange else "fiub")
     if is_new and function in _CONVERTERS:
-        source = next(iter([*given[0], *given[1].values()]))
+        source = [*args, *kwargs.values()][0]
         is_new = isinstance(source, list | tuple | float | int) or (array is not source and array.base is None)
     return to_fill(array) if is_new else array
 

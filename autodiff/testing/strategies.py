@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from numpy.typing import DTypeLike
 
-Shape = tuple[int, ...]
+from autodiff.engine.types import Shape
 
 _MODERATE = 10.0
 _MAX_DRAWN_ONE_BY_ONE = 100

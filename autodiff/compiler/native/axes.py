@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from autodiff.compiler.ir import Shape
 from autodiff.compiler.native.views import View
+from autodiff.engine.types import Shape
 
 
 class Axes(NamedTuple):

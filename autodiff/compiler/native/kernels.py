@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from autodiff.compiler.ir import Op, Shape
+from autodiff.compiler.ir import Op
 from autodiff.compiler.native.views import View
+from autodiff.engine.types import Shape
 
 # A kernel is one block of code, and the time to compile a block grows with the square of its length.
 _MOST_OPS_ON_VECTORS, _MOST_OPS_ON_SCALARS = 128, 4096

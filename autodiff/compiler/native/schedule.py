@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 
-from autodiff.compiler.ir import Op, Shape, Stage, copy
+from autodiff.compiler.ir import Op, Stage, copy
 from autodiff.compiler.native.kernels import AddRows, ByNumPy, Clear, Fused, Kernel, Product, TakeRows
 from autodiff.compiler.native.loops import COMBINE
 from autodiff.compiler.native.lowerings import is_native_type, lowering_of
 from autodiff.compiler.native.views import Buffer, View
+from autodiff.engine.types import Shape
 from autodiff.ops.indexing import add_rows, along, sliced, take_rows, unsliced
 from autodiff.ops.joining import joined
 from autodiff.ops.products import matrix_product

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from autodiff.compiler.ir import Shape
 from autodiff.compiler.native.llvm import Code, Vector
 from autodiff.compiler.native.views import View
+from autodiff.engine.types import Shape
 
 
 def address(code: Code, view: View) -> str:

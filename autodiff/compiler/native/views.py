@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autodiff.compiler.ir import Shape
+from autodiff.engine.types import Shape
 
 
 class Buffer:

@@ -77,6 +77,7 @@ _OF_NUMBERS = {
     "hypot": lambda x, y: sympy.sqrt(x**2 + y**2),
     "logaddexp": lambda a, b: sympy.log(sympy.exp(_tame(a)) + sympy.exp(_tame(b))),
 }
+_KNOWN = {*_OF_NUMBERS, *_OF_TRUTHS, "where", "astype", "norm"}
 _FAMOUS = [sympy.pi, sympy.E, sympy.log(2), sympy.log(10), sympy.sqrt(2), sympy.sqrt(sympy.pi)]
 _CONSTANTS = [(sympy.S.One, 1.0), *((c**k, float(c**k)) for c in _FAMOUS for k in (1, -1))]
 
@@ -142,8 +143,7 @@ def _translation(nodes: list[Node], names: dict[Node, str], choose: Function, ab
 
 
 def _has_entry(primitive: Primitive) -> bool:
-    known = {*_OF_NUMBERS, *_OF_TRUTHS, "where", "astype", "norm"}
-    return primitive.passes_on or (primitive.is_declared and primitive.name in known)
+    return primitive.passes_on or (primitive.is_declared and primitive.name in _KNOWN)
 
 
 def _constant(numbers: Any) -> Any:
