@@ -9,6 +9,7 @@ import numpy as np
 
 from autodiff import tree
 from autodiff.engine.layouts import is_by_rows, lay_out
+from autodiff.engine.modes import current_mode
 from autodiff.engine.node import Node
 from autodiff.engine.operands import as_data, nodes_in
 from autodiff.engine.ownership import value_of
@@ -36,7 +37,7 @@ def item(x: Tensor, key: object) -> Any:
             return result
         if type(stand_in(x)[now]) is np.ndarray:
             return item(x, now)
-    if type(owner.latest.value) is Version and owner.history and not _is_replayed(x, key):
+    if type(owner.latest.value) is Version and _is_being_filled(owner) and not _is_replayed(x, key):
         return _item_between_writes(x, key if basic is None else basic, basic is not None)
     if basic is None:
         result = getitem(x, key)
@@ -57,6 +58,11 @@ def _as_integers(key: tuple[Any, ...]) -> tuple[Any, ...] | None:
 def _integer(part: object) -> object:
     value = part.value if isinstance(part, Node) else part
     return int(value) if isinstance(value, np.integer) or type(value) is int else part
+
+
+def _is_being_filled(owner: Tensor) -> bool:
+    """An update of a parameter records no write, so once `no_grad` has ended its views are read as any others are."""
+    return owner.is_written or (owner.history is not None and current_mode().no_grad)
 
 
 def _is_replayed(x: Tensor, key: tuple[Any, ...]) -> bool:

@@ -480,6 +480,19 @@ def test_the_gradient_of_an_earlier_version_is_not_passed_off_as_zero(part):
             ask()
 
 
+@pytest.mark.parametrize("size", [10, 1000])
+def test_a_view_of_an_updated_parameter_gets_its_gradient(size):
+    w = Tensor(np.ones(size))
+    with ad.no_grad():
+        w[0] = 5
+    rest = w[1:]
+    loss = rest[3] * 2
+    loss.backward()
+    expected = 2 * np.eye(size - 1)[3]
+    for found in (ad.gradients(loss, [rest])[0], ad.explain(loss, wrt=rest).gradients[0], rest.grad):
+        np.testing.assert_array_equal(found, expected)
+
+
 def test_the_gradient_of_a_written_array_is_that_of_its_latest_version():
     h = Tensor([1.0, 2.0]) * 1
     h[0] = 5
